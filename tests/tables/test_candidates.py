@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evenrank.errors import EvenrankError
+from evenrank.tables.candidates import cells_of, selected_rows
 from evenrank.tables.columns import Columns
 from evenrank.tables.labels import Distinct
-from evenrank.tables.ranked import ranked
+from evenrank.tables.ranked import Ranked
+from evenrank.tables.table import Table
 from evenrank.ties import in_score_order
 from tests.tables.helpers import load, notes, people
 
@@ -119,7 +121,8 @@ def test_rows_without_a_score_come_last_in_their_list():
     text = "q,g,score,Fair Rank\n10,a,,u\n2,a,,v\n10 ,b,5,w\n1,a,,x\n1,b,1,y\n,a,,z\n"
     table, found = load(text, query="q")
     assert (found.pool.queries, found.pool.starts.tolist()) == (["1", "10"], [0, 1, 2])
-    frame, said = ranked(table, found, found.pool.row, {"fair_rank": np.array([1, 1])})
+    ranked = Ranked.of(table, found, found.pool.row, {"fair_rank": np.array([1, 1])})
+    frame, said = ranked.frame(), ranked.notes
     assert frame["Fair Rank"].to_list() == list("yxvwuz")
     assert frame["fair_rank_2"].to_list() == [1, None, None, 1, None, None]
     assert "'fair_rank_2'" in said[0]
@@ -143,8 +146,28 @@ def test_the_order_of_rows_changes_nothing(rows, random, categories):
         table, found = load(frame.cast({"other": kind}), query="q")
         pool = in_score_order(found.pool, 0, found.content)[0]
         assert sorted(pool.row) == [at for at, row in enumerate(rows) if row["score"]]
-        out = ranked(table, found, pool.row, {"place": np.arange(len(pool))})[0]
+        out = Ranked.of(table, found, pool.row, {"place": np.arange(len(pool))}).frame()
         return out.rows(), pool.cells.values, pool.cell.tolist(), pool.queries
 
     rows.append({"q": "x", "g": "b", "score": 1.0, "other": "u"})
     assert result(rows) == result(random.sample(rows, len(rows)))
+
+
+def test_entries_with_weights_are_judged_as_their_rows():
+    entries = pl.DataFrame(
+        {"g": ["red", "Red", "red ", None, "blue"], "hired": ["y", None, "n", "y", "n"]}
+    )
+    weights, names, said = np.array([2, 9, 2, 3, 4]), Columns(groups="g", selected="hired"), []
+    rows = np.repeat(np.arange(5), weights)
+    expected = load(entries[rows], score=None, selected="hired")[1]
+    selected = selected_rows(Table(entries, names), "hired", said, weights)
+    cells, cell = cells_of({"g": entries["g"]}, names, said, weights)
+    assert cells.values == expected.pool.cells.values == (("blue", "Red", "(unknown)"),)
+    assert cells.size.tolist() == [4, 13, 3] and said == expected.notes
+    assert (cell[rows] == expected.pool.cell).all()
+    assert (selected[rows] == expected.pool.selected).all()
+
+    teams = {"g": pl.Series("g", [f"team {each}" for each in range(30)])}
+    assert len(cells_of(teams, names, [], np.full(30, 5))[0]) == 30
+    with pytest.raises(EvenrankError, match="30 different values in 31 rows"):
+        cells_of(teams, names, [], np.array([2] + [1] * 29))

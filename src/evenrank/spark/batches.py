@@ -6,12 +6,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from evenrank.errors import EvenrankError, counted
+from evenrank.errors import EvenrankError
 from evenrank.pool import Cells
 from evenrank.spark.frames import as_polars
 from evenrank.spark.survey import Survey
 from evenrank.spark.values import key
-from evenrank.tables.candidates import Candidates, candidates
+from evenrank.tables.candidates import Candidates, candidates, in_no_list, separate_lists
 from evenrank.tables.columns import Columns
 from evenrank.tables.table import Table
 
@@ -25,23 +25,20 @@ def count_lists(survey: Survey) -> int:
         return 1
     sizes = survey.frame.groupBy(key(survey.column(name)).alias("list")).count()
     alike = sizes.groupBy(sql.lower("list").alias("folded")).agg(
-        sql.count("*").alias("lists"), sql.max("count").alias("longest")
+        sql.count("*").alias("lists"),
+        sql.max("count").alias("longest"),
+        sql.array(sql.min("list"), sql.max("list")).alias("spellings"),
     )
-    lists, longest, lost, twin = alike.agg(
+    lists, longest, lost, twins = alike.agg(
         sql.sum("lists"),
         sql.max("longest"),
         sql.max(sql.when(sql.isnull("folded"), sql.col("longest"))),
-        sql.min(sql.when(sql.col("lists") > 1, sql.col("folded"))),
+        sql.min(sql.when(sql.col("lists") > 1, sql.col("spellings"))),
     ).collect()[0]
     if lost:
-        raise EvenrankError(
-            f"Column {name!r} is empty in {counted(lost, 'row')}. "
-            "Fill in the list that each belongs to."
-        )
-    if twin:
-        survey.about["notes"].append(
-            f"In {name!r}, letter case counts, so the spellings of {twin!r} are separate lists."
-        )
+        raise in_no_list(name, lost)
+    if twins:
+        survey.about["notes"].append(separate_lists(name, twins))
     if lists > 1 and longest > MAX_TASK_ROWS:
         raise EvenrankError(
             f"One list in {name!r} has {longest:,} rows, and a task holds {MAX_TASK_ROWS:,}. "

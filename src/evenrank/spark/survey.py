@@ -13,13 +13,22 @@ from pyspark.sql.types import MapType
 
 from evenrank.arrays import Floats
 from evenrank.declare import flag
-from evenrank.errors import EvenrankError, counted, listing
-from evenrank.pool import UNKNOWN, Cells
+from evenrank.errors import EvenrankError, listing
+from evenrank.pool import Cells
 from evenrank.spark import values
 from evenrank.spark.frames import changed, collected
+from evenrank.tables.candidates import (
+    cells_of,
+    checked_names,
+    is_negated,
+    leave_out,
+    repeated_id,
+    selected_rows,
+)
 from evenrank.tables.columns import Columns
-from evenrank.tables.frames import column_names
-from evenrank.tables.labels import MAX_VALUES, binned
+from evenrank.tables.frames import as_text, column_names
+from evenrank.tables.labels import check_values, too_many_spellings
+from evenrank.tables.table import Table
 
 MAX_COMBINATIONS = 200_000
 
@@ -44,10 +53,8 @@ class Survey:
         _check_call(source, options)
         notes: list[str] = []
         header = column_names(source.columns, options, notes)
-        names = options.resolved(header)
+        names = checked_names(options, header)
         bins = dict(names.bins)
-        if names.order in names.groups and names.order not in bins:
-            raise EvenrankError(f"{names.order!r} orders the rows, so leave it out of --groups.")
         frame = source.toDF(*(f"c{at}" for at in range(len(header))))
         raw = dict(zip(header, map(sql.col, frame.columns), strict=True))
         kinds = dict(zip(header, (field.dataType for field in frame.schema), strict=True))
@@ -55,7 +62,7 @@ class Survey:
             name: values.number(raw[name], kinds[name], names.missing_in(name, numeric=True))
             for name in filter(None, [names.order, *bins])
         }
-        negated = bool(names.rank or (names.score and names.lower_is_better))
+        negated = is_negated(names)
         score = numbers[names.order] if names.order else sql.lit(0.0)
         frame = frame.withColumn("score", 0.0 - score if negated else score + 0.0)
         scored = frame.where(sql.isnotnull("score"))
@@ -65,12 +72,7 @@ class Survey:
         raw |= {name: sql.to_json(raw[name]) for name in labels if isinstance(kinds[name], MapType)}
         found = _first_look(frame, numbers, raw, labels, names)
         if unscored := found.rows - found.scored:
-            if names.selected:
-                raise EvenrankError(
-                    f"{counted(unscored, 'row')} would drop out of the selection rates for want of "
-                    f"a score in {names.order!r}. Pass --selected without --score or --rank."
-                )
-            notes.append(f"Left out {counted(unscored, 'row')} with no score in {names.order!r}.")
+            notes.append(leave_out(names, unscored, found.rows))
         if names.id:
             _refuse_repeats(frame, raw, names)
 
@@ -154,13 +156,12 @@ def _first_look(
     for (name, value), bad in zip(numbers.items(), found.bad, strict=True):
         if bad:
             raise values.refusal(frame, raw[name], value, name, found.rows)
-    if not found.scored:
-        raise EvenrankError(f"Column {names.order!r} is empty. Name the column with the scores.")
     for name, count in zip(labels, found.values, strict=True):
-        if count > 12 * (names.max_values or MAX_VALUES):
+        if too_many_spellings(count / 1.2, names):  # The count is good to about 5%.
             distinct = frame.where(scored).select(raw[name].alias("value")).distinct()
             some = collected(distinct.orderBy(sql.hash("value")).limit(1000))["value"]
-            values.check_count(some.alias(name), distinct.count(), found.scored, names)
+            texts = as_text(some.drop_nulls()).to_list()
+            check_values(name, texts, distinct.count(), found.scored, names.max_values)
     return found
 
 
@@ -170,12 +171,7 @@ def _refuse_repeats(frame: DataFrame, raw: dict[str, Column], names: Columns) ->
     repeated = frame.groupBy(*keys).count().where("id is not null and count > 1")
     first, repeats = repeated.agg(sql.min("id"), sql.sum(sql.col("count") - 1)).collect()[0]
     if repeats:
-        within = f" in the same {names.query!r}" if names.query else ""
-        raise EvenrankError(
-            f"Column {names.id!r} repeats the id {first!r}{within} "
-            f"({counted(repeats, 'repeat')} in all). Remove the repeats"
-            + ("." if names.query else ", or pass --query if the table holds several lists.")
-        )
+        raise repeated_id(names, first, repeats)
 
 
 def _combinations(
@@ -190,21 +186,12 @@ def _combinations(
             "the limit on Spark. Pass fewer --groups."
         )
     names, rows = options.resolved(header), known["rows"].to_numpy()
-    if names.selected:
-        answers = known[f"k{len(keys) - 1}"].alias(names.selected)
-        known = known.with_columns(selected=values.chosen(answers, rows, options, notes))
-    labels, codes, bins = {}, [], dict(names.bins)
-    for at, (name, shown) in enumerate(options.attributes(header).items()):
-        column = known[f"k{at}"].alias(name)
-        if name in bins:
-            labels[shown], code = binned(column.to_numpy(), bins[name])
-        else:
-            labels[shown], code = values.labelled(column, rows, names, notes)
-        codes.append(code)
-        if labels[shown][-1] == UNKNOWN:
-            unknown = counted(int(rows[code == len(labels[shown]) - 1].sum()), "row")
-            notes.append(f"Counted {unknown} with no value in {shown!r} as {UNKNOWN}.")
-    cells, cell = Cells.of(labels, codes)
-    size = np.bincount(cell, rows).astype(np.int64)
-    known = known.with_columns(cell=cell.astype(np.int32))
-    return known, Cells(cells.attributes, cells.values, cells.codes, size)
+    if options.selected:
+        answers = Table(known[f"k{len(keys) - 1}"].to_frame(names.selected), options)
+        known = known.with_columns(selected=selected_rows(answers, options.selected, notes, rows))
+    attributes = {
+        shown: known[f"k{at}"].alias(name)
+        for at, (name, shown) in enumerate(options.attributes(header).items())
+    }
+    cells, cell = cells_of(attributes, names, notes, rows)
+    return known.with_columns(cell=cell.astype(np.int32)), cells

@@ -1,7 +1,8 @@
 """Check a table's columns once, and turn them into the arrays that the mathematics takes."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -62,43 +63,22 @@ def candidates(table: Table, columns: Columns) -> Candidates:
     frame, header, notes = table.frame, table.frame.columns, list[str]()
     if not columns.complete:
         raise incomplete(table, columns)
-    names = columns.resolved(header)
-    if names.order in names.groups and names.order not in dict(names.bins):
-        raise EvenrankError(f"{names.order!r} orders the rows, so leave it out of --groups.")
-    selected = None
-    if columns.selected:
-        selected = _selected(table, *column_and_value(columns.selected, header), notes)
+    names = checked_names(columns, header)
+    selected = selected_rows(table, columns.selected, notes) if columns.selected else None
     score = numbers(table, names.order) if names.order else np.asarray(selected, dtype=float)
     gaps = np.isnan(score)
     unscored = np.flatnonzero(gaps)
-    if len(unscored) == len(score):
-        raise EvenrankError(f"Column {names.order!r} is empty. Name the column with the scores.")
-    if unscored.size and selected is not None:
-        raise EvenrankError(
-            f"{counted(len(unscored), 'row')} (first, row {table.row_number(unscored[0]):,}) would "
-            f"drop out of the selection rates for want of a score in {names.order!r}. "
-            "Pass --selected without --score or --rank."
-        )
+    if unscored.size:
+        first = f" (first, row {table.row_number(unscored[0]):,})"
+        notes.append(leave_out(names, len(unscored), len(score), first))
     rows: Ints = np.flatnonzero(~gaps) if unscored.size else np.arange(len(score))
     scored = rows if unscored.size else slice(None)
-    if unscored.size:
-        notes.append(
-            f"Left out {counted(len(unscored), 'row')} with no score in {names.order!r} "
-            f"(first, row {table.row_number(unscored[0]):,})."
-        )
 
-    values, codes, bins = {}, [], dict(names.bins)
+    attributes, bins = {}, dict(names.bins)
     for name, shown in columns.attributes(header).items():
-        if name in bins:
-            values[shown], code = binned(numbers(table, name)[scored], bins[name])
-        else:
-            column = frame.get_column(name)
-            values[shown], code = grouped(column[rows] if unscored.size else column, names, notes)
-        codes.append(code)
-        if values[shown][-1] == UNKNOWN:
-            unknown = counted(int(np.count_nonzero(code == len(values[shown]) - 1)), "row")
-            notes.append(f"Counted {unknown} with no value in {shown!r} as {UNKNOWN}.")
-    cells, cell = Cells.of(values, codes)
+        column = pl.Series(name, numbers(table, name)) if name in bins else frame.get_column(name)
+        attributes[shown] = column[rows] if unscored.size else column
+    cells, cell = cells_of(attributes, names, notes)
 
     lists, queries, starts = None, [], np.array([0, len(rows)])
     if names.query:
@@ -110,7 +90,7 @@ def candidates(table: Table, columns: Columns) -> Candidates:
         cell = cell[order]
     if names.id:
         _refuse_repeats(table, names, lists)
-    negated = bool(names.rank or (names.score and names.lower_is_better))
+    negated = is_negated(names)
     pool = Pool(
         score=0.0 - score[scored] if negated else score[scored] + 0.0,
         cell=cell,
@@ -125,6 +105,78 @@ def candidates(table: Table, columns: Columns) -> Candidates:
     return Candidates(pool, unscored, notes, names, frame, lists)
 
 
+def checked_names(columns: Columns, header: Sequence[str]) -> Columns:
+    """The options, with each column named as in the header."""
+    names = columns.resolved(header)
+    if names.order in names.groups and names.order not in dict(names.bins):
+        raise EvenrankError(f"{names.order!r} orders the rows, so leave it out of --groups.")
+    return names
+
+
+def is_negated(names: Columns) -> bool:
+    return bool(names.rank or (names.score and names.lower_is_better))
+
+
+def leave_out(names: Columns, unscored: int, rows: int, where: str = "") -> str:
+    """The note on rows that have no score. Refuses where the job cannot do without them."""
+    if unscored == rows:
+        raise EvenrankError(f"Column {names.order!r} is empty. Name the column with the scores.")
+    if names.selected:
+        raise EvenrankError(
+            f"{counted(unscored, 'row')}{where} would drop out of the selection rates for want of "
+            f"a score in {names.order!r}. Pass --selected without --score or --rank."
+        )
+    return f"Left out {counted(unscored, 'row')} with no score in {names.order!r}{where}."
+
+
+def cells_of(
+    attributes: Mapping[str, pl.Series],
+    names: Columns,
+    notes: list[str],
+    weights: Ints | None = None,
+) -> tuple[Cells, Ints]:
+    """The cells, and each row's, from each attribute's column: of numbers, if it is to be binned.
+
+    With `weights`, each entry of the columns stands for so many rows.
+    """
+    values, codes, bins = {}, [], dict(names.bins)
+    for shown, column in attributes.items():
+        if column.name in bins:
+            values[shown], code = binned(column.to_numpy(), bins[column.name])
+        else:
+            values[shown], code = grouped(column, names, notes, weights)
+        codes.append(code)
+        if values[shown][-1] == UNKNOWN:
+            unknown = code == len(values[shown]) - 1
+            rows = int(np.count_nonzero(unknown) if weights is None else weights @ unknown)
+            notes.append(f"Counted {counted(rows, 'row')} with no value in {shown!r} as {UNKNOWN}.")
+    cells, cell = Cells.of(values, codes)
+    if weights is not None:
+        cells = replace(cells, size=np.bincount(cell, weights).astype(np.int64))
+    return cells, cell
+
+
+def in_no_list(name: str, rows: int, where: str = "") -> EvenrankError:
+    return EvenrankError(
+        f"Column {name!r} is empty in {counted(rows, 'row')}{where}. "
+        "Fill in the list that each belongs to."
+    )
+
+
+def separate_lists(name: str, twins: Sequence[str]) -> str:
+    """The note on queries that differ only in letter case."""
+    return f"In {name!r}, letter case counts, so these are separate lists: {listing(twins, 4)}."
+
+
+def repeated_id(names: Columns, id: object, repeats: int, where: str = "") -> EvenrankError:
+    within = f" {'of' if where else 'in'} the same {names.query!r}" if names.query else ""
+    return EvenrankError(
+        f"Column {names.id!r} repeats the id {id!r}{where}{within} "
+        f"({counted(repeats, 'repeat')} in all). Remove the repeats"
+        + ("." if names.query else ", or pass --query if the table holds several lists.")
+    )
+
+
 def _lists(table: Table, name: str, gaps: Bools, notes: list[str]) -> tuple[Ints, pl.Series]:
     """Each row's list, and the lists' names in order: by size if they are numbers."""
     distinct = Distinct.of(table.frame.get_column(name))
@@ -136,15 +188,11 @@ def _lists(table: Table, name: str, gaps: Bools, notes: list[str]) -> tuple[Ints
     new[0] = True
     lists, every = distinct.spread((np.cumsum(new) - 1)[inverse(order)]), texts.filter(new)
     if every[-1] is None and (lost := np.flatnonzero((lists == len(every) - 1) & ~gaps)).size:
-        raise EvenrankError(
-            f"Column {name!r} is empty in {counted(len(lost), 'row')}, first in row "
-            f"{table.row_number(lost[0]):,}. Fill in the list that each belongs to."
-        )
+        raise in_no_list(name, len(lost), f", first in row {table.row_number(lost[0]):,}")
     if distinct.values.dtype == pl.String:
         folded = every.str.to_lowercase()
         if folded.n_unique() < len(every):
-            twins = listing(every.filter(folded.is_duplicated()), 4)
-            notes.append(f"In {name!r}, letter case counts, so these are separate lists: {twins}.")
+            notes.append(separate_lists(name, every.filter(folded.is_duplicated()).to_list()))
     return lists, every
 
 
@@ -158,12 +206,7 @@ def _refuse_repeats(table: Table, names: Columns, lists: Ints | None) -> None:
     if repeated.size:
         first = np.flatnonzero(np.isin(keys, repeated))[0]
         one, other = map(table.row_number, np.flatnonzero(keys == keys[first])[:2])
-        within = f" of the same {names.query!r}" if names.query else ""
-        raise EvenrankError(
-            f"Column {names.id!r} repeats the id {ids[int(first)]!r}, in rows {one:,} and {other:,}"
-            f"{within} ({counted(len(repeated), 'repeat')} in all). Remove the repeats"
-            + ("." if names.query else ", or pass --query if the table holds several lists.")
-        )
+        raise repeated_id(names, ids[int(first)], len(repeated), f", in rows {one:,} and {other:,}")
 
 
 def _answers(table: Table, name: str) -> tuple[Distinct, list[str]]:
@@ -174,7 +217,11 @@ def _answers(table: Table, name: str) -> tuple[Distinct, list[str]]:
     return distinct, ["" if each in gaps else each for each in answers]
 
 
-def _selected(table: Table, name: str, wanted: str | None, notes: list[str]) -> Bools:
+def selected_rows(
+    table: Table, selected: str, notes: list[str], weights: Ints | None = None
+) -> Bools:
+    """Which rows --selected means. With `weights`, each stands for so many."""
+    name, wanted = column_and_value(selected, table.frame.columns)
     distinct, answers = _answers(table, name)
     given = sorted(set(answers) - {""})
     yes = _YES if wanted is None else {label(wanted).casefold()}
@@ -186,7 +233,7 @@ def _selected(table: Table, name: str, wanted: str | None, notes: list[str]) -> 
             f"selected, as in --selected {shlex.quote(f'{name}={given[0]}')}."
         )
     if "" in answers:
-        empty = int(distinct.counts()[[not each for each in answers]].sum())
+        empty = int(distinct.counts(weights)[[not each for each in answers]].sum())
         notes.append(f"Counted {counted(empty, 'row')} with no value in {name!r} as not selected.")
     return distinct.spread(np.array([int(each in yes) for each in answers])).astype(bool)
 

@@ -54,8 +54,8 @@ class Distinct:
         by_slot[self.slots] = per_value
         return by_slot.take(self.row_slots)
 
-    def counts(self) -> Ints:
-        return np.bincount(self.row_slots)[self.slots]
+    def counts(self, weights: Ints | None = None) -> Ints:
+        return np.bincount(self.row_slots, weights)[self.slots].astype(np.int64)
 
     def texts(self) -> list[str]:
         """Each value as a label: empty for a gap, and 1 for 1.0."""
@@ -78,20 +78,25 @@ def exact(column: pl.Series) -> pl.Series:
     return as_text(column).str.strip_chars().replace("", None)
 
 
-def grouped(column: pl.Series, columns: Columns, notes: list[str]) -> tuple[list[str], Ints]:
-    """A group column's values in natural order, and each row's code."""
+def grouped(
+    column: pl.Series, columns: Columns, notes: list[str], weights: Ints | None = None
+) -> tuple[list[str], Ints]:
+    """A group column's values in natural order, and each row's code.
+
+    With `weights`, each entry of the column stands for so many rows.
+    """
     distinct = Distinct.of(column)
-    # Ten spellings for each value is more than typing explains, so the rest go uncleaned.
-    if len(distinct.values) > 10 * (columns.max_values or MAX_VALUES):
+    rows = len(column) if weights is None else int(weights.sum())
+    if too_many_spellings(len(distinct.values), columns):
         some = as_text(distinct.values.drop_nulls().head(1000)).to_list()
-        check_values(column, some, len(distinct.values), columns.max_values)
+        check_values(column.name, some, len(distinct.values), rows, columns.max_values)
     texts = distinct.texts()
     gaps = {"", UNKNOWN, *columns.missing_in(column.name, numeric=False)}
     keys = [UNKNOWN if each.casefold() in gaps else _key(each) for each in texts]
     shown = dict(zip(keys, texts, strict=True))
     if len(shown) < len(keys):
         spellings: dict[str, dict[str, int]] = {key: {} for key in shown}
-        for key, each, count in zip(keys, texts, distinct.counts().tolist(), strict=True):
+        for key, each, count in zip(keys, texts, distinct.counts(weights).tolist(), strict=True):
             spellings[key][each] = spellings[key].get(each, 0) + count
         for key, used in spellings.items():
             shown[key] = max((count, -len(each), each) for each, count in used.items())[-1]
@@ -103,7 +108,7 @@ def grouped(column: pl.Series, columns: Columns, notes: list[str]) -> tuple[list
                 f"or punctuation were merged: {listing(merged, 5)}."
             )
     known = [each for key, each in shown.items() if key != UNKNOWN]
-    check_values(column, known, len(known), columns.max_values)
+    check_values(column.name, known, len(known), rows, columns.max_values)
     shown[UNKNOWN] = UNKNOWN
     code = {key: at for at, key in enumerate(sorted(set(keys), key=_natural))}
     return [shown[key] for key in code], distinct.spread(np.array([code[key] for key in keys]))
@@ -119,26 +124,29 @@ def binned(values: Floats, edges: tuple[float, ...]) -> tuple[list[str], Ints]:
     return [labels[at] for at in np.flatnonzero(occurs)], (np.cumsum(occurs) - 1)[codes]
 
 
-def check_values(column: pl.Series, values: list[str], count: int, most: int | None) -> None:
+def too_many_spellings(count: float, columns: Columns) -> bool:
+    """Ten spellings for each value is more than typing explains, so they are not worth cleaning."""
+    return count > 10 * (columns.max_values or MAX_VALUES)
+
+
+def check_values(name: str, values: list[str], count: int, rows: int, most: int | None) -> None:
     """Refuse a column of names or of raw numbers, which would make a group of each person."""
     numbers = [float(each.replace(",", ".")) for each in values if _NUMBER.fullmatch(each)]
     numeric = len(numbers) > 0.9 * len(values)
     limit = MAX_VALUES
     if numeric:
         limit = MAX_WHOLE_NUMBERS if all(map(float.is_integer, numbers)) else MAX_FRACTIONS
-    personal = count > max(20, len(column) / 2) or count == len(column) > 10
+    personal = count > max(20, rows / 2) or count == rows > 10
     if count <= (most or limit) and (most or not personal):
         return
     advice = "Leave it out of --groups (if it identifies people, pass it as --id)"
     if numeric:
         quartiles = np.quantile(numbers, [0.25, 0.5, 0.75])
         edges = dict.fromkeys(f"{float(f'{edge:.3g}'):.15g}" for edge in quartiles)
-        advice = (
-            f"Cut it into ranges, with --bins {shlex.quote(column.name + '=' + ','.join(edges))}"
-        )
+        advice = f"Cut it into ranges, with --bins {shlex.quote(name + '=' + ','.join(edges))}"
     raise EvenrankError(
-        f"Column {column.name!r} has {count:,} different {'numbers' if numeric else 'values'} in "
-        f"{counted(len(column), 'row')}, too many to make groups of. {advice}."
+        f"Column {name!r} has {count:,} different {'numbers' if numeric else 'values'} in "
+        f"{counted(rows, 'row')}, too many to make groups of. {advice}."
         + (f" If each really is a group, pass --max-values {count}." if count <= 100_000 else "")
     )
 
