@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evenrank.arrays import Ints, best_first, owners, places
+from evenrank.arrays import Ints, best_first, owners, places, runs
+from evenrank.compiled import kernel
 from evenrank.methods.det import Candidates, Det
-from evenrank.metrics.kernel import Kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,15 +24,25 @@ class DetConstSort(Det):
         # While no group runs out, no row can drop further than there are groups. Holding to that
         # afterwards keeps the work linear.
         slack = np.minimum(closes[rows] - 1 - at[joins], candidates.groups[owner[joins]])
-        _climb(rows, slack.astype(np.intp), at[joins], steps=len(rows) + slack.clip(0).sum())
-        place[rows] = joins
+        slack = slack.astype(np.intp)
+        waves = runs(np.cumsum(np.diff(rows, prepend=0) < 0))
+        ranked = np.empty_like(rows)
+        arrays = waves, rows, slack, ranked, np.empty_like(slack)
+        kernel(_climb, len(rows) + slack[waves[:-1]].clip(0).sum())(*(each.data for each in arrays))
+        place[ranked] = joins
 
 
-@Kernel
-def _climb(rows: Any, slack: Any, above: Any) -> None:
-    for joined in range(len(rows)):
-        row, spare, at = rows[joined], slack[joined], joined
-        while at > joined - above[joined] and slack[at - 1] > 0 and rows[at - 1] > row:
-            rows[at], slack[at] = rows[at - 1], slack[at - 1] - 1
-            at -= 1
-        rows[at], slack[at] = row, spare + joined - at
+def _climb(waves: Any, rows: Any, slack: Any, ranked: Any, left: Any) -> None:
+    """Fill `ranked`, with the slack that each of its rows has `left`.
+
+    Within a wave the rows join best first, so whoever one of them passes has been passed by all
+    before it, and the whole wave is merged in one pass. Earlier lists hold only lower indices.
+    """
+    for wave in range(len(waves) - 1):
+        first = at = waves[wave]
+        for count in range(waves[wave + 1] - first, 0, -1):
+            row, spare = rows[first + count - 1], slack[first + count - 1]
+            while at and left[at - 1] >= count and ranked[at - 1] > row:
+                at -= 1
+                ranked[at + count], left[at + count] = ranked[at], left[at] - count
+            ranked[at + count - 1], left[at + count - 1] = row, spare + first - at
