@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from evenrank.arrays import Bools, Floats, Ints, inverse, owners
+from evenrank.compiled import kernel
 from evenrank.errors import counted, listing
 from evenrank.methods.base import Proposal
 from evenrank.methods.queues import Queues
 from evenrank.methods.values import under_share
-from evenrank.metrics.kernel import Kernel
 from evenrank.metrics.prefixes import reached
 from evenrank.pool import describe
 
@@ -59,8 +59,10 @@ class Deadlines:
         """
         if self.queues.exempt.any():
             due = self._with_exempt(due)
-        order = np.empty(len(due), dtype=np.intp)
-        _take_last_free(due[wanted], np.arange(len(due)), order, steps=2 * len(due))
+        order, free = np.empty(len(due), dtype=np.intp), np.arange(len(due))
+        kernel(_take_last_free, 2 * len(due))(
+            due[wanted].data, free.data, order.data
+        )
         return wanted[order]
 
     def propose(self, order: Ints, **details: Any) -> Proposal:
@@ -155,7 +157,6 @@ class Deadlines:
         return [*notes, way_out + "."]
 
 
-@Kernel
 def _take_last_free(due: Any, free: Any, order: Any) -> None:
     """`free` leads from a taken index towards an earlier free one, by paths that halve."""
     for row in range(len(due) - 1, -1, -1):

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from evenrank.arrays import Floats, Ints, best_first, inverse, owners, sort_codes
+from evenrank.compiled import kernel
 from evenrank.methods.det import Candidates, Det
-from evenrank.metrics.kernel import Kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +34,8 @@ class DetGreedy(Det):
         timely = np.flatnonzero(when < cutoff[owner])
         index = when[timely].astype(np.intp) + starts[owner[timely]]
         events = sort_codes(index)
-        steps = 8 * cutoff.sum()
-        _pick(index[events], entry[timely[events]], preferred, starts, cutoff, place, steps=steps)
+        arrays = index[events], entry[timely[events]], preferred, starts, cutoff, place
+        kernel(_pick, 8 * cutoff.sum())(*(each.data for each in arrays))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,6 @@ class DetRelaxed(DetGreedy):
         return best_first(-np.ceil(closes), starts)
 
 
-@Kernel
 def _pick(when: Any, entry: Any, preferred: Any, starts: Any, cutoff: Any, place: Any) -> None:
     rows, event, heap = len(place), 0, [0]
     for each in range(len(cutoff)):

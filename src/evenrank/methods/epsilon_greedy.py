@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from evenrank.arrays import inverse, owners, places, scramble
+from evenrank.compiled import kernel
 from evenrank.declare import number, option
 from evenrank.methods.base import Method, Proposal, Task
 from evenrank.methods.queues import rest_by_score
-from evenrank.metrics.kernel import Kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +32,12 @@ class EpsilonGreedy(Method):
         swaps = np.flatnonzero(chosen & (at < cutoff[owner]) & (later > 0))
         ahead = 1 + scramble(keys[swaps]) % later[swaps].astype(np.uint64)
         order = np.arange(len(at))
-        _swap(order, swaps, swaps + ahead.astype(np.intp), steps=len(swaps))
+        kernel(_swap, len(swaps))(order.data, swaps.data, (swaps + ahead.astype(np.intp)).data)
         notes = [] if swaps.size else ["No position drew a swap, so the order is unchanged."]
         final = rest_by_score(inverse(order), starts, cutoff)
         return Proposal(final, notes=notes, details={"swaps": len(swaps)})
 
 
-@Kernel
 def _swap(order: Any, first: Any, second: Any) -> None:
     for each in range(len(first)):
         a, b = first[each], second[each]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from evenrank.arrays import Floats, owners
+from evenrank.compiled import kernel
 from evenrank.methods.transport import Sweep, Transport
-from evenrank.metrics.kernel import Kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +20,13 @@ class Feldman(Transport):
         rows, cells = len(sweep.score), np.bincount(owners(sweep.starts)[sweep.heads])
         middle = np.empty((2, rows), dtype=np.intp)
         for found, rank in zip(middle, ((cells + 1) // 2, cells // 2 + 1), strict=True):
-            current = np.zeros(rows, dtype=bool)
-            current[sweep.heads] = True
-            _track(
-                current, sweep.leaving, sweep.following, sweep.starts, rank, found, steps=2 * rows
-            )
+            current = np.zeros(rows, dtype=np.int8)
+            current[sweep.heads] = 1
+            arrays = current, sweep.leaving, sweep.following, sweep.starts, rank, found
+            kernel(_track, 2 * rows)(*(each.data for each in arrays))
         return np.asarray(sweep.score[middle].mean(axis=0))
 
 
-@Kernel
 def _track(current: Any, leaving: Any, following: Any, starts: Any, rank: Any, found: Any) -> None:
     """The `rank`-th best of the cells' current rows before each step. It only ever moves down."""
     for each in range(len(rank)):
@@ -39,6 +37,6 @@ def _track(current: Any, leaving: Any, following: Any, starts: Any, rank: Any, f
                 short -= current[row]
             found[step] = row
             left = leaving[step]
-            current[left] = False
-            current[following[left]] = True
+            current[left] = 0
+            current[following[left]] = 1
             short = int(left <= row < following[left])

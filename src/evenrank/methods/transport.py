@@ -18,11 +18,11 @@ from evenrank.arrays import (
     runs,
     sort_codes,
 )
+from evenrank.compiled import kernel
 from evenrank.declare import number, option
 from evenrank.methods.base import Method, Proposal, Task
 from evenrank.methods.queues import Queues, rest_by_score
 from evenrank.methods.values import affordable
-from evenrank.metrics.kernel import Kernel
 from evenrank.pool import Cells
 
 
@@ -102,14 +102,14 @@ class Transport(Method):
         old, spread = score[first], (top - score[starts[owner + 1] - 1])[first]
         new = old + self.theta * np.where(abs(mean - old) > 1e-9 * spread, mean - old, 0)
         new = new.clip(score[starts[owner[first] + 1] - 1], top[first])
-        _never_rising(new, nth[first], steps=len(new))
+        kernel(_never_rising, len(new))(new.data, nth[first].data)
         return np.repeat(new, np.diff(blocks))[at]
 
 
 def running_totals(values: Floats, starts: Ints) -> Floats:
     """Cumulative sums that start afresh in each list, so that round-off stays in its list."""
     totals = values.copy()
-    _accumulate(totals, places(starts), steps=len(values))
+    kernel(_accumulate, len(values))(totals.data, places(starts).data)
     return totals
 
 
@@ -149,18 +149,16 @@ def _lower_exempt(task: Task, scores: Floats, known: Ints, exempt: Bools, theta:
     cell = pool.cell[rows]
     sums = (np.bincount(cell, each, len(pool.cells)).astype(float) for each in (lead, loss))
     lowered = scores[rows] - theta * affordable(pool.cells, *sums)[cell] * loss
-    _never_rising(lowered, nth, steps=len(rows))
+    kernel(_never_rising, len(rows))(lowered.data, nth.data)
     scores[rows] = lowered
 
 
-@Kernel
 def _accumulate(values: Any, place: Any) -> None:
     for at in range(len(values)):
         if place[at]:
             values[at] += values[at - 1]
 
 
-@Kernel
 def _never_rising(values: Any, place: Any) -> None:
     """Where the target is flat, round-off must not turn a cell's order round."""
     for at in range(len(values)):

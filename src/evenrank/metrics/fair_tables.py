@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from evenrank.arrays import Ints
+from evenrank.compiled import kernel
 from evenrank.errors import EvenrankError
-from evenrank.metrics.kernel import Kernel
 
 MAX_LENGTH = 200_000
 _SAME = 1 + 1e-9
@@ -46,7 +46,8 @@ def make_table(length: int, share: float, alpha: float, pool: int, adjust: bool)
 
     def probe(level: float) -> tuple[FairTable, float, float]:
         minimum, alive = np.empty(length, dtype=np.int64), np.zeros(length + 2)
-        failed, low, high = _walk(members, pool, level * _SAME, minimum, alive, counts, steps=steps)
+        arrays = minimum.data, alive.data, counts.data
+        failed, low, high = kernel(_walk, steps)(members, pool, level * _SAME, *arrays)
         minimum.flags.writeable = False
         return FairTable(minimum, level, failed), low, high
 
@@ -74,7 +75,6 @@ def make_table(length: int, share: float, alpha: float, pool: int, adjust: bool)
     return best
 
 
-@Kernel
 def _walk(
     members: float, pool: int, level: float, minimum: Any, alive: Any, counts: Any
 ) -> tuple[float, float, float]:
