@@ -1,7 +1,7 @@
 """Run a kernel as plain Python while the work is small, and compiled once it is not.
 
-Loading numba takes longer than a small job does. Kernels are written as loops over scalars, so
-both ways do the same arithmetic in the same order and give the same result to the last bit.
+Loading numba takes longer than a small job does. Both ways must give the same result to the last
+bit, so a kernel is written as loops over scalars, or else rounds what it returns.
 """
 
 import os
@@ -68,13 +68,21 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     from numba.extending import register_jitable
 
     with _lock:
-        for each in _helpers.keys() - _registered:
+        called = _called(function)
+        for each in called - _registered:
             register_jitable(error_model="numpy")(each)
             _registered.add(each)
         # numba's cache watches a kernel's own file only, so its name stands for the helpers'.
-        stamps = str(sorted(set(_helpers.values()))).encode()
+        stamps = str(sorted({_helpers[each] for each in called})).encode()
         function.__qualname__ = f"{function.__name__}_{crc32(stamps):x}"
     try:
         return njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # Nowhere to write the cache, as in a read-only container.
         return njit(nogil=True, error_model="numpy")(function)
+
+
+def _called(function: Callable[..., Any]) -> set[Callable[..., Any]]:
+    """The helpers that a function calls by name, and theirs."""
+    named = filter(callable, map(function.__globals__.get, function.__code__.co_names))
+    direct = {each for each in named if each in _helpers and each is not function}
+    return direct.union(*map(_called, direct))

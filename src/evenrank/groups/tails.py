@@ -5,14 +5,16 @@ import math
 import numpy as np
 
 from evenrank.arrays import Floats, Ints
+from evenrank.compiled import helper, kernel
 
 _BINS = 64
-_CHUNK = 256
-_erfc = np.vectorize(math.erfc, otypes=[float])
+_FROM_END, _EVENLY = 1.7 ** np.arange(80), np.arange(15) / 15
+_STEPS = 250
+"""One tail in plain Python takes as long as this many steps of a loop."""
 
 
 def normal_tail(z: Floats) -> Floats:
-    return np.asarray(_erfc(z / math.sqrt(2)) / 2)
+    return np.fromiter(map(_normal, z.tolist()), float, len(z))
 
 
 def hypergeometric(rows: int, marked: int, drawn: int) -> tuple[Ints, Floats]:
@@ -33,11 +35,8 @@ def hypergeometric(rows: int, marked: int, drawn: int) -> tuple[Ints, Floats]:
 
 def one_list_tails(values: Floats, counts: Ints, z: Floats, share: Floats) -> Floats:
     """For draws that each take a share of one histogram: the tail beyond `z`, on its side."""
-    binned, rows = _binned(values, counts)
-    chunks = [slice(start, start + _CHUNK) for start in range(0, len(z), _CHUNK)]
-    return np.concatenate(
-        [saddlepoint_tails(binned, rows, z[at], share[at, None]) for at in chunks]
-    )
+    values, rows = _binned(values, counts)
+    return saddlepoint_tails(values, rows, z, share[:, None])
 
 
 def saddlepoint_tails(values: Floats, rows: Floats, z: Floats, share: Floats) -> Floats:
@@ -47,14 +46,7 @@ def saddlepoint_tails(values: Floats, rows: Floats, z: Floats, share: Floats) ->
     that share of them. This is Skovgaard's double saddlepoint approximation, which follows skew and
     the finite pool.
     """
-    share = np.broadcast_to(share, (len(z), len(values)))
-    tail = normal_tail(np.abs(z))
-    # The formula is 0/0 at the centre, where no verdict hangs on it.
-    for side in (1, -1):
-        if (at := z * side > 0.2).any():
-            turned = side * values[::side], rows[::side], share[at, ::side]
-            tail[at] = _upper_tail(*turned, np.abs(z[at]))
-    return tail
+    return kernel(_tails, _STEPS * len(z))(values, rows, z, np.ascontiguousarray(share))
 
 
 def _binned(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
@@ -62,79 +54,102 @@ def _binned(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
     rows = counts.astype(float)
     if len(values) <= _BINS:
         return values, rows
-    below = np.cumsum(counts)
-    from_end = 1.7 ** np.arange(math.log(below[-1] / 2, 1.7))
-    by_rank = np.searchsorted(below, np.append(from_end, below[-1] - from_end + 0.5)) + 1
-    by_value = np.searchsorted(values, np.linspace(values[0], values[-1], 16))
-    edges = np.unique(np.minimum(np.append(by_rank, by_value), len(values) - 1))
+    below = rows.cumsum()
+    from_end = _FROM_END[: math.ceil(math.log(below[-1] / 2, 1.7))]
+    edge = np.zeros(len(values) + 1, dtype=bool)
+    edge[1:][below.searchsorted(from_end)] = True
+    edge[1:][below.searchsorted(below[-1] + 0.5 - from_end)] = True
+    edge[values.searchsorted(values[0] + (values[-1] - values[0]) * _EVENLY)] = True
+    edge[-2] = True
+    edges = edge[:-1].nonzero()[0]
     binned = np.add.reduceat(rows, edges)
     return np.add.reduceat(values * rows, edges) / binned, binned
 
 
-def _upper_tail(values: Floats, rows: Floats, share: Floats, z: Floats) -> Floats:
-    values = values / math.sqrt(values**2 @ rows / rows.sum())
-    drawn, mean = share @ rows, share @ (rows * values)
-    base, deviation = _moments(share * (1 - share) * rows, values)
+def _tails(values: Floats, rows: Floats, z: Floats, share: Floats) -> Floats:
+    values = values / math.sqrt((values * values) @ rows / rows.sum())
+    tails, ones = np.empty(len(z)), np.ones(len(values))
+    for at in range(len(z)):
+        own, side = share[at] * ones, 1 if z[at] > 0 else -1
+        # The formula is 0/0 at the centre, where no verdict hangs on it.
+        tail = _normal(abs(z[at]))
+        if abs(z[at]) > 0.2:
+            turned = side * values[::side], rows[::side].copy(), own[::side].copy()
+            tail = _upper_tail(*turned, abs(z[at]))
+        # numpy and numba add up in different orders, which five digits do not show.
+        digits, power = math.frexp(tail)
+        tails[at] = math.ldexp(round(digits * 2**16), power - 16)
+    return tails
+
+
+@helper
+def _normal(z: float) -> float:
+    return math.erfc(z / math.sqrt(2)) / 2
+
+
+@helper
+def _upper_tail(values: Floats, rows: Floats, share: Floats, z: float) -> float:
+    expected, gain = share * rows, values * rows
+    drawn, mean = expected.sum(), float(expected @ values)
+    base, deviation = _moments(expected * (1 - share), values)
     # No draw can sum to more than the best rows do.
-    taken, total = (np.append(0, np.cumsum(each[::-1])) for each in (rows, rows * values))
-    most = np.interp(drawn, taken, total) - mean
-    excess = np.minimum(z * deviation / math.sqrt(1 - 1 / taken[-1]), most * (1 - 1e-9))
-    tilt, rate, mass = _tilt(values, rows, share, np.stack([drawn, mean + excess], axis=1))
+    taken = rows[::-1].cumsum()
+    whole = np.minimum(np.maximum(drawn - taken + rows[::-1], 0), rows[::-1])
+    most = (whole * values[::-1]).sum() - mean
+    excess = min(z * deviation / math.sqrt(1 - 1 / taken[-1]), most * (1 - 1e-9))
+    tilt, rate, mass = _tilt(values, rows, gain, share, drawn, mean + excess)
 
     spread, deviation = _moments(mass, values)
-    # Where a few gaps between values carry the variance, the sum moves in steps: allow for them.
-    below = np.cumsum(mass, axis=1)[:, :-1]
-    crossing = np.sqrt(below * np.maximum(1 - below / spread[:, None], 0))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        gaps = np.diff(values)
-        step = (gaps * np.minimum(2 * gaps * crossing / deviation[:, None], 1)).max(axis=1)
-        w = np.sqrt(2 * rate)
-        u = -np.expm1(-tilt * step) / step * deviation * np.sqrt(spread / base)
-        smooth = normal_tail(np.nan_to_num(w + np.log(u / w) / w, nan=-np.inf))
-
     # Chernoff's bound given the draw's size. It takes over at the far end, where it is exact.
-    bound = np.exp(1 / (12 * base) - rate) * np.sqrt(base / np.maximum(spread, 1 / (2 * math.pi)))
-    return np.asarray(np.minimum(smooth, bound))
+    bound = math.exp(min(1 / (12 * base) - rate, 100.0))
+    bound = min(bound * math.sqrt(base / max(spread, 1 / (2 * math.pi))), 1.0)
+    if not (tilt > 0 and rate > 0 and deviation > 0):
+        return bound
+    # Where a few gaps between values carry the variance, the sum moves in steps: allow for them.
+    below, gaps = mass[:-1].cumsum(), values[1:] - values[:-1]
+    crossing = np.sqrt(below * np.maximum(1 - below / spread, 0))
+    step = (gaps * np.minimum(gaps * crossing * (2 / deviation), 1)).max()
+    w = math.sqrt(2 * rate)
+    u = -math.expm1(-tilt * step) / max(step, 1e-300) * deviation * math.sqrt(spread / base)
+    return min(_normal(w + math.log(u / w) / w), bound) if u / w > 0 else bound
 
 
-def _moments(mass: Floats, values: Floats) -> tuple[Floats, Floats]:
+@helper
+def _moments(mass: Floats, values: Floats) -> tuple[float, float]:
     """From each bin's variance: that of a draw's size, and its sum's deviation given that size."""
-    spread = mass.sum(axis=1)
-    return spread, np.sqrt((mass * (values - (mass @ values / spread)[:, None]) ** 2).sum(axis=1))
+    spread = float(mass.sum())
+    centred = values - mass @ values / spread
+    return spread, math.sqrt(mass @ (centred * centred))
 
 
+@helper
 def _tilt(
-    values: Floats, rows: Floats, share: Floats, wanted: Floats
-) -> tuple[Floats, Floats, Floats]:
+    values: Floats, rows: Floats, gain: Floats, share: Floats, size: float, total: float
+) -> tuple[float, float, Floats]:
     """Add s + t·value to each row's log-odds of being drawn, to get the wanted size and sum.
 
     Returns t, the large-deviation rate and each bin's variance, by damped Newton steps.
     """
-    powers = np.stack([np.ones(len(values)), values, values**2], axis=1)
-    odds = np.log(share / (1 - share))
-    point, move = np.zeros((2, len(share), 2))
-    level, mass = np.full(len(share), np.inf), np.empty(share.shape)
-    start = -np.log1p(-share) @ rows
-    live = np.arange(len(share))
+    missed, squares = np.log1p(-share), gain * values
+    odds, start = np.log(share) - missed, -float(missed @ rows)
+    s = t = ds = dt = 0.0
+    level, mass = math.inf, share * (1 - share)
     for _ in range(100):
-        trial = point[live] + move[live]
-        logit = odds[live] + trial @ powers[:, :2].T
+        logit = odds + (t + dt) * values + (s + ds)
         small = np.exp(-np.abs(logit))
-        reached = (np.maximum(logit, 0) + np.log1p(small)) @ rows
-        reached -= (trial * wanted[live]).sum(axis=1)
-        chance = np.where(logit > 0, 1, small) / (1 + small)
-        varies = small / (1 + small) ** 2 * rows
-        a, b, c = (varies @ powers).T
+        soft = np.maximum(logit, 0) + np.log1p(small)
+        reached = float(soft @ rows) - (s + ds) * size - (t + dt) * total
+        varies = small / (1 + small) ** 2
+        a, b, c = float(varies @ rows), float(varies @ gain), float(varies @ squares)
         # A step that pins every chance to 0 or 1 leaves no curvature to steer by.
-        good = (reached <= level[live]) & (a * c - b * b > 1e-13 * a * c + 1e-200)
-        move[live[~good]] /= 4
-        at, (a, b, c) = live[good], (a[good], b[good], c[good])
-        point[at], level[at], mass[at] = trial[good], reached[good], varies[good]
-        g, h = (wanted[at] - (chance[good] * rows) @ powers[:, :2]).T
-        move[at] = np.stack([c * g - b * h, a * h - b * g], axis=1) / (a * c - b * b)[:, None]
+        if not (reached <= level and a * c - b * b > 1e-13 * a * c + 1e-200):
+            ds, dt = ds / 4, dt / 4
+            continue
+        s, t, level, mass = s + ds, t + dt, reached, varies
+        chance = np.exp(logit - soft)
+        g, h = size - float(chance @ rows), total - float(chance @ gain)
+        ds, dt = (c * g - b * h) / (a * c - b * b), (a * h - b * g) / (a * c - b * b)
         # Past a rate of 800 the tail is below the smallest float.
-        good[good] = (move[at, 0] * g + move[at, 1] * h < 1e-6) | (start[at] - level[at] > 800)
-        live = live[~good]
-        if not live.size:
+        if ds * g + dt * h < 1e-6 or start - level > 800:
             break
-    return point[:, 1], start - level, mass
+    return t, max(start - level, 0.0), mass * rows
