@@ -11,7 +11,7 @@ import polars as pl
 from benchmarks.timing import Row, best
 from evenrank.tables.candidates import Candidates, candidates
 from evenrank.tables.columns import Columns
-from evenrank.tables.ranked import ranked
+from evenrank.tables.ranked import Ranked
 from evenrank.tables.read import read
 from evenrank.tables.write import write
 
@@ -63,7 +63,7 @@ def in_memory() -> Iterator[Row]:
         table = read(records, short)
         found = candidates(table, short)
         order = found.pool.row[::-1]
-        ranked(table, found, order, {"fair_rank": order, "original_rank": order})
+        Ranked.of(table, found, order, {"fair_rank": order, "original_rank": order}).records()
 
     yield Row(
         "500 records in, checked and out in a new order",

@@ -13,30 +13,45 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 
+_GAMMA, _SHIFTS = np.uint64(0x9E3779B97F4A7C15), tuple(map(np.uint64, (30, 27, 31)))
+_MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def lengths_of(starts: Ints) -> Ints:
+    """The rows in each list. On short input `np.diff` takes three times as long."""
+    return starts[1:] - starts[:-1]
+
 
 def owners(starts: Ints) -> Ints:
     """The list that each row is in."""
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.arange(len(starts) - 1).repeat(lengths_of(starts))
 
 
 def places(starts: Ints) -> Ints:
     """Each row's place in its list, from 0."""
-    return np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+    rows = np.arange(starts[-1])
+    return rows if len(starts) == 2 else rows - per_row(starts[:-1], starts)
 
 
-def runs(*columns: NDArray[Any]) -> Ints:
+def per_row(per_list: NDArray[Any], starts: Ints) -> NDArray[Any]:
+    """Each list's value, for each of its rows."""
+    return per_list.repeat(lengths_of(starts))
+
+
+def runs(first: NDArray[Any], *others: NDArray[Any]) -> Ints:
     """The `starts` of the stretches over which no column changes."""
-    edge = np.zeros(len(columns[0]) + 1, dtype=bool)
-    edge[[0, -1]] = True
-    for column in columns:
+    edge = np.empty(len(first) + 1, dtype=bool)
+    edge[0] = edge[-1] = True
+    np.not_equal(first[1:], first[:-1], out=edge[1:-1])
+    for column in others:
         edge[1:-1] |= column[1:] != column[:-1]
-    return np.flatnonzero(edge)
+    return edge.nonzero()[0]
 
 
 def run_means(values: NDArray[Any], starts: Ints) -> Floats:
     """Each value replaced by the mean of its stretch."""
-    lengths = np.diff(starts)
-    return np.repeat(np.add.reduceat(values, starts[:-1], dtype=float) / lengths, lengths)
+    lengths = lengths_of(starts)
+    return (np.add.reduceat(values, starts[:-1], dtype=float) / lengths).repeat(lengths)
 
 
 def inverse(order: Ints) -> Ints:
@@ -58,7 +73,7 @@ def sort_codes(codes: Ints) -> Ints:
 
 def best_first(scores: Floats, starts: Ints) -> Ints:
     """Order each list by falling score. Tied rows keep their order."""
-    order: Ints = np.argsort(-scores)
+    order: Ints = (-scores).argsort()
     ties = runs(scores[order])
     if len(ties) <= len(scores):
         order = sort_codes(owners(ties)[inverse(order)])
@@ -67,7 +82,10 @@ def best_first(scores: Floats, starts: Ints) -> Ints:
 
 def scramble(keys: Keys) -> Keys:
     """SplitMix64: keys that differ in any way become independent, uniform keys."""
-    keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> np.uint64(31))
+    keys = keys + _GAMMA
+    keys ^= keys >> _SHIFTS[0]
+    keys *= _MIXERS[0]
+    keys ^= keys >> _SHIFTS[1]
+    keys *= _MIXERS[1]
+    keys ^= keys >> _SHIFTS[2]
+    return keys

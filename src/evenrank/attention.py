@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, places
+from evenrank.arrays import Floats, Ints, lengths_of, places
 from evenrank.declare import checked, number, whole
 
 Weights = str | Sequence[float] | Floats
@@ -91,11 +91,11 @@ class Attention:
 
     def inside(self, starts: Ints) -> Floats:
         """For rows laid out list by list: 1 within the cut-off, else 0."""
-        lengths = np.diff(starts)
-        return (places(starts) < np.repeat(self.cutoff(lengths), lengths)).astype(float)
+        lengths = lengths_of(starts)
+        return (places(starts) < self.cutoff(lengths).repeat(lengths)).astype(float)
 
     def along(self, starts: Ints) -> Floats:
         """For rows laid out list by list: the attention at each."""
         if len(starts) == 2:
             return self.vector(int(starts[1]))
-        return self.curve(int(np.diff(starts).max()))[places(starts)] * self.inside(starts)
+        return self.curve(int(lengths_of(starts).max()))[places(starts)] * self.inside(starts)

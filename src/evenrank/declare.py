@@ -6,7 +6,8 @@ which it also accepts. It raises `ValueError` with what is allowed; `checked` ad
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from evenrank.errors import EvenrankError, not_found
@@ -41,22 +42,26 @@ class Options:
     """A set of options, each checked and put in its plain form. `None` means the default."""
 
     def __post_init__(self) -> None:
-        for declared in fields(self):
-            value = getattr(self, declared.name)
-            if value is None or value is declared.default:
-                value = declared.default
-            else:
-                value = checked(declared.name, declared.metadata["parse"], value)
-            object.__setattr__(self, declared.name, value)
+        values = vars(self)
+        for name, declared in self.declared().items():
+            if (value := values[name]) is None:
+                values[name] = declared.default
+            elif value is not declared.default:
+                values[name] = checked(name, declared.metadata["parse"], value)
+
+    @classmethod
+    @cache
+    def declared(cls) -> Mapping[str, Field[Any]]:
+        return {each.name: each for each in fields(cls)}
 
     @classmethod
     def names(cls) -> list[str]:
-        return [declared.name for declared in fields(cls)]
+        return list(cls.declared())
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Build from keywords, refusing an unknown one as a user's error."""
-        for name in given.keys() - set(cls.names()):
+        for name in given.keys() - cls.declared().keys():
             raise not_found("option", name, cls.names())
         return cls(**given)
 

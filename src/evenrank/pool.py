@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from math import prod
+from operator import and_
 
 import numpy as np
 
@@ -57,28 +58,30 @@ class Cells:
             shape = (len(codes), *widths[done:end])
             if prod(shape) <= 16 * len(cell):
                 size = np.bincount(cell)
-                occurring = np.flatnonzero(size)
-                cell, size = (np.cumsum(size > 0) - 1)[cell], size[occurring]
+                occurring = size.nonzero()[0]
+                if len(occurring) < len(size):
+                    cell, size = (np.cumsum(size > 0) - 1)[cell], size[occurring]
             else:
                 occurring, cell, size = np.unique(cell, return_inverse=True, return_counts=True)
             earlier, *later = np.unravel_index(occurring, shape)
-            codes = np.column_stack([codes[earlier], *later]).astype(np.int32)
+            codes = np.array([*codes.T[:, earlier], *later], dtype=np.int32).T
         labels = tuple(tuple(each) for each in values.values())
-        return cls(tuple(values), labels, np.asfortranarray(codes), size), cell
+        return cls(tuple(values), labels, codes, size), cell
 
     def __len__(self) -> int:
         return len(self.size)
 
+    @cached_property
+    def rows(self) -> int:
+        return int(self.size.sum())
+
     def name(self, group: Ints) -> dict[str, str]:
         """A group's or a cell's codes as {attribute: value}."""
-        return self.names(group[None])[0]
+        fixed = zip(self.attributes, self.values, group.tolist(), strict=True)
+        return {attribute: values[code] for attribute, values, code in fixed if code >= 0}
 
     def names(self, groups: Ints) -> list[dict[str, str]]:
-        columns = list(enumerate(zip(self.attributes, self.values, strict=True)))
-        return [
-            {attribute: values[codes[at]] for at, (attribute, values) in columns if codes[at] >= 0}
-            for codes in groups.tolist()
-        ]
+        return list(map(self.name, groups))
 
     def find(self, wanted: str) -> Ints:
         """The codes of the group written 'COL=VALUE' or 'COL=VALUE,COL=VALUE'."""
@@ -111,8 +114,8 @@ class Cells:
 
     def within(self, group: Ints) -> Bools:
         """Which cells make up a group."""
-        fixed = np.flatnonzero(group >= 0)
-        return np.asarray((self.codes[:, fixed] == group[fixed]).all(axis=1))
+        tests = (self.codes[:, at] == code for at, code in enumerate(group.tolist()) if code >= 0)
+        return np.asarray(reduce(and_, tests))
 
     @cached_property
     def value_sizes(self) -> list[Floats]:
@@ -124,11 +127,13 @@ class Cells:
 
     def exempt(self, groups: Ints) -> Bools:
         """Which groups (or cells) name an unknown or stray value, and so earn no lift or floor."""
-        stray = min(STRAY_ROWS, STRAY_SHARE * self.size.sum())
+        stray = min(STRAY_ROWS, STRAY_SHARE * self.rows)
         found = np.zeros(len(groups), dtype=bool)
         for codes, values, sizes in zip(groups.T, self.values, self.value_sizes, strict=True):
-            odd = (sizes < stray) | [value == UNKNOWN for value in values]
-            found |= odd[codes] & (codes >= 0)
+            counts = zip(values, sizes.tolist(), strict=True)
+            odd = [size < stray or value == UNKNOWN for value, size in counts]
+            if any(odd):
+                found |= np.array([*odd, False])[codes]
         return found
 
 

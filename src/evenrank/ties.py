@@ -10,6 +10,7 @@ from evenrank.arrays import (
     Ints,
     Keys,
     best_first,
+    lengths_of,
     owners,
     places,
     runs,
@@ -37,10 +38,10 @@ def in_score_order(pool: Pool, seed: int, content: Callable[[Ints], Keys]) -> tu
     keys = scramble(keys)
 
     blocks = runs(pool.score, owner)
-    lengths = np.diff(blocks)
-    tied = np.flatnonzero(np.repeat(lengths > 1, lengths))
-    if not tied.size:
+    if len(blocks) > len(pool):
         return pool, keys
+    lengths = lengths_of(blocks)
+    tied = np.flatnonzero(np.repeat(lengths > 1, lengths))
     block = np.repeat(np.flatnonzero(lengths > 1), lengths[lengths > 1])
     # Alike rows share a key so far. Numbering them gives each its own.
     by_content = np.argsort(scramble(content(pool.row[tied]) ^ keys[tied]))

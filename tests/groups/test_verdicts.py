@@ -8,6 +8,7 @@ from scipy import stats
 
 import evenrank as er
 from benchmarks.false_alarms import CASES, false_alarms
+from evenrank import compiled
 from evenrank.groups.tails import hypergeometric, one_list_tails
 
 
@@ -33,6 +34,18 @@ def test_tails_are_close_to_those_of_all_subsets(shape, drawn):
     # Too large a tail costs only power.
     assert (found > 0.7 * np.array(exact)).all()
     assert (found < 3 * np.array(exact)).all()
+
+
+def test_tails_are_the_same_compiled_or_not(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = np.sort(rng.lognormal(0, 2, 3000))
+    given = values - values.mean(), np.ones(3000, int), rng.normal(0, 6, 200), rng.random(200)
+    found = []
+    for steps in (-np.inf, np.inf):
+        monkeypatch.setattr(compiled, "_steps", steps)
+        found.append(one_list_tails(*given).tolist())
+    assert found[0] == found[1]
+    assert len(set(found[0])) > 100
 
 
 @pytest.mark.parametrize("sizes", [(200, 3, 100), (35, 17, 10), (10**6, 10**5, 4000)])

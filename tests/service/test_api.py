@@ -78,12 +78,13 @@ def test_bad_input_gets_the_message_of_the_command(service, command, file, optio
         (b"[]", 422, "JSON object"),
         ({}, 422, '"items" or as "file"'),
         ({"items": []}, 422, "no rows"),
+        (request(items=[{}]), 422, "records are empty"),
         ({"items": [3]}, 422, "must be a record"),
         ({"file": {"name": "a.csv", "base64": "é"}}, 422, "base64"),
         (request(9, table=1), 422, "no option 'table'"),
         (request(9, weights=[10**400]), 422, "too large|--weights"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_malformed_request_is_a_4xx(service, body, status, words):
     answer = service.call("/rerank", body)
@@ -99,6 +100,15 @@ def test_items_come_back_as_they_came(service):
     assert [item["fair_rank"] for item in found] == [*range(1, 8), None]
     back = [{key: item[key] for key in items[0]} for item in found]
     assert sorted(back, key=lambda item: item["id"]) == items
+
+
+def test_items_keep_odd_keys_whole_numbers_and_gaps(service):
+    items = [item | {"": 1, "^a$": 2, "fair_rank": "x"} for item in people(6)]
+    items[0]["points"], items[1]["rare"] = 3, 4
+    found = service.call("/rerank", request(items=items, method="floors")).json["items"]
+    assert [item.pop("fair_rank_2") for item in found] == [*range(1, 7)]
+    assert sorted(item.pop("original_rank") for item in found) == [*range(1, 7)]
+    assert json.dumps(sorted(found, key=lambda item: item["id"])) == json.dumps(items)
 
 
 def test_a_policy_is_drawn_afresh_and_its_seed_repeats_a_draw(service):

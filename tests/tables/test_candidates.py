@@ -171,3 +171,15 @@ def test_entries_with_weights_are_judged_as_their_rows():
     assert len(cells_of(teams, names, [], np.full(30, 5))[0]) == 30
     with pytest.raises(EvenrankError, match="30 different values in 31 rows"):
         cells_of(teams, names, [], np.array([2] + [1] * 29))
+
+
+def test_records_come_back_in_the_order_of_the_frame():
+    records = [
+        {"q": q, "s": s, "g": g, "n": at}
+        for at, (q, s, g) in enumerate(zip("bbaab", [1, None, None, 4, 2], "xyxyx", strict=True))
+    ]
+    table, found = load(records, score="s", query="q")
+    ranked = Ranked.of(table, found, found.pool.row, {"place": np.arange(3)})
+    assert ranked.records() == ranked.frame().to_dicts()
+    assert [each["n"] for each in ranked.records()] == [3, 2, 0, 4, 1]
+    assert "place" not in records[0]

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evenrank.errors import EvenrankError
-from evenrank.tables.ranked import ranked
+from evenrank.tables.ranked import Ranked
 from evenrank.tables.write import EXTENSIONS, check_target, encode, replacing, write
 from tests.tables.helpers import load, people
 
@@ -22,7 +22,7 @@ TEXTS = ["=1+1", "@home", "+44 20 7946 0000", "\t=A1", "-2+3", "{=A1}", "<r><t>x
 
 def written(source, extension, **options):
     table, found = load(source, **options)
-    frame = ranked(table, found, found.pool.row, {"fair_score": found.pool.score + 0.5})[0]
+    frame = Ranked.of(table, found, found.pool.row, {"fair_score": found.pool.score + 0.5}).frame()
     return encode(frame, extension, table)
 
 

@@ -12,7 +12,7 @@ from evenrank.errors import EvenrankError
 
 HELP = "Offer the audit and the re-ranking over HTTP, and on a page."
 TOKEN = "EVENRANK_TOKEN"
-_EXTRA = ("fastapi", "psutil", "pydantic_core", "uvicorn")
+_EXTRA = ("fastapi", "psutil", "msgspec", "uvicorn")
 
 
 @dataclass(frozen=True, kw_only=True)

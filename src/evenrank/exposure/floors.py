@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, Ints, sort_codes
+from evenrank.arrays import Bools, Floats, Ints, per_row, sort_codes
 from evenrank.declare import number, one_of
 from evenrank.errors import EvenrankError
 from evenrank.groups.criteria import MIN_SIZE, Criteria
@@ -37,13 +37,13 @@ class Floors:
     @classmethod
     def of(cls, cell: Ints, group: Ints, cells: int, exempt: Bools, least: Floats) -> "Floors":
         """From the pairs of a cell and a group that holds it."""
-        firsts = np.append(0, np.cumsum(np.bincount(cell, minlength=cells)))
+        firsts = np.bincount(cell + 1, minlength=cells + 1).cumsum()
         return cls(firsts, group[sort_codes(cell)], exempt, least)
 
     def sum(self, cell: Ints, values: Floats) -> Floats:
         """Add up a number per row over each group."""
         per_cell = np.bincount(cell, values, len(self.firsts) - 1)
-        held = np.repeat(per_cell, np.diff(self.firsts))
+        held = per_row(per_cell, self.firsts)
         return np.asarray(np.bincount(self.holders, held, len(self)), dtype=float)
 
 
@@ -76,7 +76,7 @@ def examined(
         least[:] = np.nextafter(support, 0)
     inside, holders = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
     for span, place in groups.partitions():
-        inside.append(np.flatnonzero(place < span.stop - span.start))
+        inside.append((place < span.stop - span.start).nonzero()[0])
         holders.append(span.start + place[inside[-1]])
         if len(inside) * len(cells) > MAX_MEMBERSHIPS:
             raise too_many_floors(f"{len(groups):,} groups over {len(cells):,} combinations")
@@ -120,4 +120,4 @@ def rates(fairness: str, score: Floats, exposure: Floats, starts: Ints) -> tuple
     claim = np.ones(len(score)) if fairness == PARITY else score
     claims = np.add.reduceat(claim, starts[:-1])
     rate = np.add.reduceat(got, starts[:-1]) / np.where(claims > 0, claims, np.inf)
-    return got, claim * np.repeat(rate, np.diff(starts))
+    return got, claim * per_row(rate, starts)

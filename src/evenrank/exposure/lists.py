@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints
+from evenrank.arrays import Floats, Ints, lengths_of, per_row
 from evenrank.attention import Attention
 from evenrank.exposure.floors import Floors, rates
 
@@ -32,13 +32,12 @@ class Lists:
         if len(self.starts) == 2 and rows < 10_000 and isinstance(weights, str):
             self.curve, self.tops = _usual_weights(weights, self.attention.top, rows)
         else:
-            self.curve, self.tops = _weights(self.attention, np.diff(self.starts))
+            self.curve, self.tops = _weights(self.attention, lengths_of(self.starts))
 
     def exposure(self, order: Ints) -> Floats:
         """Each row's attention in one ranking."""
         exposure = np.empty(len(order))
-        rows = order + np.repeat(self.starts[:-1], np.diff(self.starts))
-        exposure[rows] = self.attention.along(self.starts)
+        exposure[order + per_row(self.starts[:-1], self.starts)] = self.attention.along(self.starts)
         return exposure
 
     def ratios(self, exposure: Floats) -> Floats:

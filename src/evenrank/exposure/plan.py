@@ -72,17 +72,17 @@ class Plan:
 
     def costs(self) -> dict[str, float]:
         """What each binding floor costs per unit of ratio where it is met, the dearest first."""
-        met, total = self.shortfall == 0, np.zeros(len(self.lists.floors) + 1)
-        np.add.at(total, self._groups[met], self._costs[met])
+        met, count = self.shortfall == 0, len(self.lists.floors) + 1
+        total = np.bincount(self._groups.ravel(), (self._costs * met[:, None]).ravel(), count)
         for i, (_, group, cost) in self._general.items():
             total[group] += cost * met[i]
-        dearest = np.argsort(-total, kind="stable")[: np.count_nonzero(total)]
+        dearest = (-total).argsort(kind="stable")[: np.count_nonzero(total)]
         return {self.lists.group_name(group): float(total[group]) for group in dearest.tolist()}
 
     def unmet(self) -> Iterator[tuple[int, float, list[str]]]:
         """Each list short of --min-ratio, worst first: its highest ratio, and whose that is."""
-        failed = np.flatnonzero(self.shortfall)
-        for i in failed[np.argsort(-self.shortfall[failed], kind="stable")].tolist():
+        failed = self.shortfall.nonzero()[0].tolist()
+        for i in sorted(failed, key=lambda i: -self.shortfall[i]):
             _, group, cost = self._general.get(i, (None, self._groups[i], self._costs[i]))
             cost = np.where(self.lists.floors.exempt[group], 0, cost)
             names = [self.lists.group_name(each) for each in group[cost > 1e-3 * cost.max()]]

@@ -21,8 +21,8 @@ class Criteria(Options):
         "CURVE",
     )
     top: Top = option(None, parse_top, "Only the first K positions count: 10, or 2%.", "K")
-    measure: str | None = option(
-        None,
+    measure: str = option(
+        "",
         one_of("score", "position", "exposure", "selection"),
         "What an audit compares: score, position, exposure or selection. By default exposure with "
         "--weights, else selection with --top or --selected, else position with --rank, "
@@ -57,7 +57,7 @@ class Criteria(Options):
         super().__post_init__()
         if self.min_size is not None and self.support is not None:
             raise EvenrankError("--min-size and --support both set the smallest group. Pass one.")
-        if self.measure is None:
+        if not self.measure:
             object.__setattr__(self, "measure", self._default_measure())
 
     def _default_measure(self) -> str:
@@ -71,7 +71,7 @@ class Criteria(Options):
         """The groups to examine."""
         if self.support is None:
             return mine(cells, self.min_size or MIN_SIZE, max_depth=self.max_depth)
-        least = round(self.support * cells.size.sum(), 6)
+        least = round(self.support * cells.rows, 6)
         if least > max(sizes.max() for sizes in cells.value_sizes):
             raise EvenrankError(f"No group holds --support {self.support:g} of the rows. Lower it.")
         return mine(cells, least, min_single=least, max_depth=self.max_depth)

@@ -16,7 +16,7 @@ def leads(tally: Tally, groups: Groups, verdicts: Verdicts) -> Ints:
     Stepwise regression on the cells: take the group that is furthest behind given those already
     taken, while it would still be flagged, then drop any that later ones made redundant.
     """
-    flagged = np.flatnonzero(verdicts.disadvantaged)
+    flagged = verdicts.disadvantaged.nonzero()[0]
     if len(flagged) < 2:
         return flagged
     size, error = groups.size[flagged], verdicts.error[flagged] / tally.unit
@@ -62,7 +62,7 @@ def beyond_parts(tally: Tally, groups: Groups) -> Floats:
     """
     cells, beyond = groups.cells, np.full(len(groups), np.nan)
     narrow = groups.depth > 1
-    if not narrow.any():
+    if not np.count_nonzero(narrow):
         return beyond
     left = tally.parts.by_cell(tally.sums)
     for _ in range(200):

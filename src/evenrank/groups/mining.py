@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenrank.arrays import Bools, Floats, Ints
+from evenrank.arrays import Bools, Floats, Ints, scramble
 from evenrank.errors import EvenrankError
 from evenrank.pool import Cells
 
@@ -36,6 +36,8 @@ class Groups:
     codes: Ints
     """Groups × attributes, with -1 for an attribute that the group leaves open."""
     size: Ints
+    deepest: int
+    """The most attributes that a group may fix."""
     _blocks: list[_Block]
 
     def __len__(self) -> int:
@@ -54,15 +56,33 @@ class Groups:
         return self.cells.exempt(self.codes)
 
     @cached_property
+    def rows_left_out(self) -> int:
+        """The rows whose every deepest intersection is too small to examine."""
+        return int(self.cells.size @ (self.spread(self.depth == self.deepest) == 0))
+
+    @cached_property
     def parents(self) -> Ints:
-        """Groups × attributes: the group with that attribute left open; -1 for all rows."""
+        """Groups × attributes that they fix: the group with that one left open; -1 for all rows."""
         parents = np.full(self.codes.shape, -1)
         for attribute in range(self.codes.shape[1]):
-            wider = self.codes.copy()
-            wider[:, attribute] = -1
-            some = (wider >= 0).any(axis=1)
-            parents[some, attribute] = self.index(wider[some])
+            some = ((self.codes[:, attribute] >= 0) & (self.depth > 1)).nonzero()[0]
+            if some.size:
+                wider = self.codes[some]
+                wider[:, attribute] = -1
+                parents[some, attribute] = self.index(wider)
         return parents
+
+    @cached_property
+    def twin(self) -> Ints:
+        """For each group, the first that has the same rows, or exactly the other rows."""
+        count = len(self.cells)
+        # Few enough bits that sums of them are exact in floating point.
+        marks = scramble(np.arange(count, dtype=np.uint64)) >> np.uint64(11 + count.bit_length())
+        mark, rest = self.sum(marks), self.cells.rows - self.size
+        other = float(marks.sum()) - mark
+        keys = np.where(mark < other, mark + 1j * self.size, other + 1j * rest)
+        order = keys.argsort(kind="stable")
+        return np.asarray(order[keys[order].searchsorted(keys)])
 
     def index(self, codes: Ints) -> Ints:
         """Where the groups with these codes, all of them examined, stand."""
@@ -89,8 +109,8 @@ class Groups:
         """Add up, for each cell, a number per group over the groups that hold it."""
         total = np.zeros(len(self.cells))
         for span, place in self.partitions():
-            if per_group[span].any():
-                total += np.append(per_group[span], 0)[place]
+            if np.count_nonzero(per_group[span]):
+                total += np.concatenate((per_group[span], [0]))[place]
         return total
 
     def overlap(self, index: int) -> Floats:
@@ -132,7 +152,7 @@ def mine(
             values = len(cells.values[attribute])
             pair = _split(cells, place, attribute)
             size = np.bincount(pair, weight, (len(known) + 1) * values)
-            kept = np.flatnonzero(size[:-values] >= max(min_size if fixed else min_single, 1))
+            kept = (size[:-values] >= max(min_size if fixed else min_single, 1)).nonzero()[0]
             if not kept.size:
                 continue
             start = blocks[-1].span.stop if blocks else 0
@@ -149,7 +169,7 @@ def mine(
                 extend((*fixed, attribute), lookup[pair], found)
 
     extend((), np.zeros(len(cells), dtype=np.intp), np.full((1, width), -1, dtype=np.int32))
-    return Groups(cells, np.concatenate(codes), np.concatenate(sizes), blocks)
+    return Groups(cells, np.concatenate(codes), np.concatenate(sizes), deepest, blocks)
 
 
 def _split(cells: Cells, place: Ints, attribute: int) -> Ints:
@@ -163,13 +183,16 @@ def _as_keys(codes: Ints) -> NDArray[Any]:
 
 def _refuse_hopeless(cells: Cells, min_size: float, deepest: int) -> None:
     """Refuse before the work if even unrelated attributes would go past the limit."""
-    rows = cells.size.sum()
+    most = min(MAX_GROUPS, MAX_VISITS / len(cells))
+    if 2 ** len(cells.attributes) <= most:
+        return
+    rows = cells.rows
     largest, depth = np.array([float(rows)]), np.zeros(1)
     for sizes in cells.value_sizes:
         narrower = largest * sizes.max() / rows
         kept = (narrower >= min_size) & (depth < deepest)
         largest, depth = np.append(largest, narrower[kept]), np.append(depth, depth[kept] + 1)
-        if len(largest) > min(MAX_GROUPS, MAX_VISITS / len(cells)):
+        if len(largest) > most:
             raise _too_many(deepest)
 
 

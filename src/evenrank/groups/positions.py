@@ -19,7 +19,8 @@ def best_and_median(pool: Pool, groups: Groups, chosen: Ints) -> tuple[Floats, F
         rising = np.sort(pool.score)
         above = len(pool) - rising.searchsorted(telling, "right")
         down_to = len(pool) - rising.searchsorted(telling, "left")
-        return above[:, 0].astype(float) + 1, (above + down_to + 1)[:, 1:].mean(axis=1) / 2
+        shared = (above + down_to + 1) / 2
+        return above[:, 0].astype(float) + 1, (shared[:, 1] + shared[:, 2]) / 2
     order, owner = best_first(pool.score, pool.starts), owners(pool.starts)
     ties = runs(pool.score[order], owner)
     first, shared = np.empty((2, len(pool)))
@@ -30,6 +31,6 @@ def best_and_median(pool: Pool, groups: Groups, chosen: Ints) -> tuple[Floats, F
     return best, median
 
 
-def _best_and_middle(scores: Floats) -> Floats:
+def _best_and_middle(scores: Floats) -> tuple[float, float, float]:
     scores.sort()
-    return scores[[-1, (len(scores) - 1) // 2, len(scores) // 2]]
+    return scores[-1], scores[(len(scores) - 1) // 2], scores[len(scores) // 2]

@@ -14,17 +14,17 @@ def global_shapley(groups: Groups, divergence: Floats) -> list[tuple[str, str, f
     Pastor, de Alfaro and Baralis's global divergence: what the value changes when it narrows a
     group, weighted as in a Shapley value and averaged over the other attributes' values.
     """
-    cells, fixed = groups.cells, groups.codes >= 0
-    width = len(cells.attributes)
-    single = groups.depth == 1
-    combinations = np.where(fixed, fixed[single].sum(axis=0), 1.0).prod(axis=1)
-    by_depth = np.array([1 / (width * comb(width - 1, others)) for others in range(width)])
-    weight = by_depth[groups.depth - 1] / combinations
-    with_all_rows = np.append(divergence, 0)
-    found = []
-    for at, (attribute, values) in enumerate(zip(cells.attributes, cells.values, strict=True)):
-        has = fixed[:, at]
-        change = weight[has] * (divergence[has] - with_all_rows[groups.parents[has, at]])
-        total = np.bincount(groups.codes[has, at], change, len(values))
-        found += [(attribute, values[v], float(total[v])) for v in groups.codes[has & single, at]]
+    cells, width = groups.cells, len(groups.cells.attributes)
+    singles = groups.codes[groups.depth == 1].T.tolist()
+    examined = [[code for code in codes if code >= 0] for codes in singles]
+    by_depth = [0, *(1 / (width * comb(width - 1, others)) for others in range(width))]
+    weight = np.array(by_depth)[groups.depth]
+    members = [(codes >= 0).nonzero()[0] for codes in groups.codes.T]
+    for has, values in zip(members, examined, strict=True):
+        weight[has] /= len(values)
+    found, with_all_rows = [], np.concatenate((divergence, [0.0]))
+    for at, has in enumerate(members):
+        change = weight[has] * (divergence[has] - with_all_rows[groups.parents[:, at][has]])
+        total = np.bincount(groups.codes[:, at][has], change).tolist()
+        found += [(cells.attributes[at], cells.values[at][v], total[v]) for v in examined[at]]
     return sorted(found, key=lambda item: item[2])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenrank.arrays import Bools, Floats, Ints, owners, runs
+from evenrank.arrays import Bools, Floats, Ints, lengths_of, owners, runs
 from evenrank.groups.mining import Groups
 from evenrank.groups.weighted import list_means, rows_before
 from evenrank.pool import Pool
@@ -32,7 +32,7 @@ class Parts:
     def of(cls, pool: Pool) -> tuple["Parts", Ints]:
         """The parts, and each row's part."""
         count = len(pool.cells)
-        if len(pool.starts) == 2 and len(pool) == pool.cells.size.sum():
+        if len(pool.starts) == 2 and len(pool) == pool.cells.rows:
             return cls(np.zeros(count, dtype=np.intp), np.arange(count), pool.cells.size), pool.cell
         pairs, part = _distinct(owners(pool.starts) * count + pool.cell)
         return cls(pairs // count, pairs % count, np.bincount(part)), part
@@ -76,14 +76,14 @@ class Tally:
 
     @classmethod
     def of(cls, measure: Floats, starts: Ints, parts: Parts, part: Ints) -> "Tally":
-        lengths = np.diff(starts)
+        lengths = lengths_of(starts)
         # From the list's least value first, so that equal values leave exact zeros.
         least = np.minimum.reduceat(measure, starts[:-1])
-        residuals = measure - np.repeat(least, lengths)
+        residuals = measure - least.repeat(lengths)
         unit = float(residuals.max()) or 1.0
         residuals /= unit
         means = list_means(residuals, starts, parts.weights)
-        residuals -= np.repeat(means, lengths)
+        residuals -= means.repeat(lengths)
         ordered = np.sort(residuals)
         distinct = runs(ordered)
         weights = None if parts.weights is None else parts.weights[np.argsort(residuals)]
@@ -92,7 +92,7 @@ class Tally:
             parts.total(part, residuals),
             parts.total(part, residuals * residuals),
             ordered[distinct[:-1]],
-            np.diff(rows_before(distinct, weights)),
+            lengths_of(rows_before(distinct, weights)),
             unit,
             float((least + means * unit) @ (lengths / starts[-1])),
             residuals,
@@ -104,7 +104,7 @@ class Tally:
 
     @property
     def lists(self) -> int:
-        return len(self.parts.lengths)
+        return int(self.parts.owner[-1]) + 1
 
     @cached_property
     def variance(self) -> float:
@@ -120,9 +120,9 @@ class Tally:
     def by_chance(self, groups: Groups) -> Floats:
         """The variance of each group's sum when labels are shuffled within lists."""
         parts = self.parts
+        if self.lists == 1 and (rows := self.rows) == groups.cells.rows:
+            return np.asarray(self.variance / max(rows - 1, 1) * groups.size * (rows - groups.size))
         spread = parts.by_list(self.squares) / np.maximum(parts.lengths - 1, 1)
-        if len(spread) == 1 and self.rows == groups.cells.size.sum():
-            return np.asarray(groups.size * (1 - groups.size / self.rows) * spread[0])
         variance = np.zeros(len(groups))
         for span, place in groups.partitions():
             width = span.stop - span.start + 1

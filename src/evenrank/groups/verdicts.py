@@ -1,18 +1,20 @@
 """Each group's divergence, and whether chance explains it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, Ints, scramble
+from evenrank.arrays import Bools, Floats, Ints
 from evenrank.groups.criteria import Criteria
 from evenrank.groups.mining import Groups
 from evenrank.groups.tails import hypergeometric, normal_tail, one_list_tails, saddlepoint_tails
 from evenrank.groups.tally import Tally
 
 WELCH_T = 2.0
-_POWER = NormalDist().inv_cdf(0.8)
+_QUANTILE = NormalDist().inv_cdf
+_POWER = _QUANTILE(0.8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,22 @@ class Verdicts:
     critical: float
     """About how many standard errors a flag takes."""
 
-    @property
+    @cached_property
     def disadvantaged(self) -> Bools:
         return self.flagged & (self.divergence < 0)
+
+    @cached_property
+    def side(self) -> Floats:
+        """−1 for a disadvantaged group, 1 for an advantaged one, and otherwise 0."""
+        return np.asarray(np.sign(self.divergence) * self.flagged)
+
+    def interval(self, least: float, most: float) -> tuple[Floats, Floats]:
+        """Each divergence's interval, within those that are possible."""
+        low, high = self.divergence - self.margin, self.divergence + self.margin
+        # On a skewed measure the test knows better than the margin which side of zero is ruled out.
+        low = np.where(self.side > 0, np.maximum(low, 0), np.minimum(low, 0))
+        high = np.where(self.side < 0, np.minimum(high, 0), np.maximum(high, 0))
+        return np.maximum(low, least), np.minimum(high, most)
 
     @property
     def detectable(self) -> Floats:
@@ -55,35 +70,21 @@ def judge(tally: Tally, groups: Groups, criteria: Criteria) -> Verdicts:
         margin = WELCH_T * welch * unit
         return Verdicts(mean * unit, 2 * normal_tail(t), t > WELCH_T, error * unit, margin, WELCH_T)
 
-    testable = np.flatnonzero(variance > 0)
-    first, test_of = _distinct_tests(groups, testable)
-    critical = -NormalDist().inv_cdf(max(criteria.alpha / (2 * max(len(first), 1)), 1e-300))
+    # Groups with the same rows, or with exactly the other rows, are one test.
+    first = ((variance > 0) & (groups.twin == np.arange(len(groups)))).nonzero()[0]
+    critical = -_QUANTILE(max(criteria.alpha / (2 * max(len(first), 1)), 1e-300))
     p_value = np.ones(len(groups))
     tails = _tails(tally, groups, first, mean[first] / error[first], critical)
-    p_value[testable] = _holm(2 * tails)[test_of]
+    p_value[first] = _holm(2 * tails)
+    p_value = p_value[groups.twin]
 
     # The interval widens for a group that varies more than the pool, and never narrows.
     others = np.maximum(rows - size, 1)
-    rest = (tally.squares.sum() - squares) / others - (sums / others) ** 2
+    rest = (tally.variance * rows - squares) / others - (sums / others) ** 2
     mixed = own + (rest - own) * size / rows
     margin = critical * error * np.sqrt(np.maximum(mixed / (tally.variance or 1), 1))
     flagged = p_value <= criteria.alpha
     return Verdicts(mean * unit, p_value, flagged, error * unit, margin * unit, critical)
-
-
-def _distinct_tests(groups: Groups, testable: Ints) -> tuple[Ints, Ints]:
-    """Groups with the same rows, or with exactly the other rows, are one test.
-
-    Returns one group for each test, and the test of each of `testable`.
-    """
-    count = len(groups.cells)
-    # Few enough bits that sums of them are exact in floating point.
-    marks = scramble(np.arange(count, dtype=np.uint64)) >> np.uint64(11 + count.bit_length())
-    mark, size = groups.sum(marks)[testable], groups.size[testable]
-    other, rest = float(marks.sum()) - mark, groups.cells.size.sum() - size
-    keys = np.where(mark < other, mark + 1j * size, other + 1j * rest)
-    _, first, test_of = np.unique(keys, return_index=True, return_inverse=True)
-    return testable[first], test_of
 
 
 def _tails(tally: Tally, groups: Groups, tested: Ints, z: Floats, critical: float) -> Floats:
@@ -93,11 +94,11 @@ def _tails(tally: Tally, groups: Groups, tested: Ints, z: Floats, critical: floa
         return _exact_tails(tally.rows, int(tally.counts[1]), size, z)
     tails = normal_tail(np.abs(z))
     # Among many tests, the shape cannot matter for those that are nowhere near a flag.
-    far = np.flatnonzero(np.abs(z) > min(critical - 2.5, 2))
+    far = (np.abs(z) > min(critical - 2.5, 2)).nonzero()[0]
     if tally.lists > 1:
         drawn = tally.drawn_from(groups, tested[far])
         for at, (values, rows, share) in zip(far, drawn, strict=True):
-            tails[at] = saddlepoint_tails(values, rows, z[at, None], share)[0]
+            tails[at] = saddlepoint_tails(values, rows, z[at, None], share[None])[0]
     elif far.size:
         tails[far] = one_list_tails(tally.values, tally.counts, z[far], size[far] / tally.rows)
     return tails
@@ -115,7 +116,7 @@ def _exact_tails(rows: int, marked: int, size: Ints, z: Floats) -> Floats:
 
 
 def _holm(p_values: Floats) -> Floats:
-    order = np.argsort(p_values)
+    order = p_values.argsort()
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)

@@ -5,7 +5,7 @@ Weights of None mean that every entry is one row, and cost nothing.
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints
+from evenrank.arrays import Floats, Ints, lengths_of
 
 
 def rows_before(entries: Ints, weights: Ints | None) -> Ints:
@@ -21,4 +21,4 @@ def entries_at(rows: Ints, weights: Ints | None) -> Ints:
 def list_means(values: Floats, starts: Ints, weights: Ints | None) -> Floats:
     weighted = values if weights is None else values * weights
     sums = np.add.reduceat(weighted, starts[:-1], dtype=float)
-    return np.asarray(sums / np.diff(rows_before(starts, weights)))
+    return np.asarray(sums / lengths_of(rows_before(starts, weights)))

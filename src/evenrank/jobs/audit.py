@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from evenrank.arrays import Floats, Ints
+from evenrank.arrays import Bools, Floats, Ints
 from evenrank.groups.criteria import Criteria
 from evenrank.groups.findings import beyond_parts, leads
 from evenrank.groups.measures import measured
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 POSITION_WORK = 5_000_000
 """Up to this many rows × groups, every group gets its positions; past it, those that are shown."""
+_VERDICTS = {-1: "disadvantaged", 0: "none", 1: "advantaged"}
 
 
 def audit(table: Any, **options: Any) -> "Audit":
@@ -89,7 +90,7 @@ class Audit(Result):
                 return scores
             return measured(pool.score, pool.starts, measure, criteria.attention)
 
-        measure = values(criteria.measure or "score")
+        measure = values(criteria.measure)
         selected = None
         if criteria.measure == "selection" or criteria.top or pool.selected is not None:
             chosen = measure if criteria.measure == "selection" else values("selection")
@@ -124,8 +125,7 @@ class Audit(Result):
         return pl.DataFrame(self._shapley, schema, orient="row")
 
     def to_dict(self) -> dict[str, Any]:
-        tally, criteria, verdicts = self._tally, self._criteria, self._verdicts
-        cells = self._groups.cells
+        tally, criteria = self._tally, self._criteria
         records = [
             dict(zip(self._columns, row, strict=True))
             for row in zip(*self._columns.values(), strict=True)
@@ -133,11 +133,9 @@ class Audit(Result):
         flipped = criteria.measure == "position" or (
             criteria.measure == "score" and self._about["lower_is_better"]
         )
-        deepest = self._groups.depth == min(criteria.max_depth or 99, len(cells.attributes))
-        in_deepest = self._groups.spread(deepest) > 0
         return {
             "rows": tally.rows,
-            "lists": len(tally.parts.lengths),
+            "lists": tally.lists,
             **self._about,
             "measure": criteria.measure,
             "top": criteria.top,
@@ -145,9 +143,9 @@ class Audit(Result):
             "alpha": criteria.alpha if criteria.test == "corrected" else None,
             "mean": -tally.mean if flipped else tally.mean,
             "examined": len(records),
-            "disadvantaged": int(verdicts.disadvantaged.sum()),
-            "advantaged": int((verdicts.flagged & ~verdicts.disadvantaged).sum()),
-            "rows_in_small_intersections": int(cells.size[~in_deepest].sum()),
+            "disadvantaged": self._columns["verdict"].count("disadvantaged"),
+            "advantaged": self._columns["verdict"].count("advantaged"),
+            "rows_in_small_intersections": self._groups.rows_left_out,
             "detectable_gap": self._detectable(),
             "findings": [record for record in records if record["lead"]],
             "groups": records,
@@ -192,51 +190,49 @@ class Audit(Result):
         tally, groups, verdicts = self._tally, self._groups, self._verdicts
         gap = verdicts.divergence
         # Rounded, so that round-off does not order equal groups.
-        order = np.lexsort((groups.depth, np.round(gap / tally.unit, 11)))
+        order = np.lexsort((groups.depth, np.rint(gap / tally.unit * 1e11)))
         lead = np.zeros(len(groups), dtype=bool)
         lead[leads(tally, groups, verdicts)] = True
-        best, median = self._positions(order, np.flatnonzero(lead))
-        side = np.where(gap < 0, "disadvantaged", "advantaged")
-        low, high = gap + np.outer([-1, 1], verdicts.margin)
-        # On a skewed measure the test knows better than the margin which side of zero is ruled out.
-        high = np.where(verdicts.disadvantaged, np.minimum(high, 0), np.maximum(high, 0))
-        low = np.where(verdicts.flagged & (gap > 0), np.maximum(low, 0), np.minimum(low, 0))
-        least, most = tally.values[[0, -1]] * tally.unit
+        best, median = self._positions(order, lead[order])
+        side = verdicts.side[order].tolist()
+        low, high = verdicts.interval(tally.values[0] * tally.unit, tally.values[-1] * tally.unit)
         return {
             "group": groups.cells.names(groups.codes[order]),
             "size": groups.size[order].tolist(),
             "divergence": gap[order].tolist(),
-            "low": np.maximum(low, least)[order].tolist(),
-            "high": np.minimum(high, most)[order].tolist(),
+            "low": low[order].tolist(),
+            "high": high[order].tolist(),
             "p_value": verdicts.p_value[order].tolist(),
-            "verdict": np.where(verdicts.flagged, side, "none")[order].tolist(),
+            "verdict": [_VERDICTS[each] for each in side],
             "lead": lead[order].tolist(),
             "beyond_parts": plain(beyond_parts(tally, groups)[order]),
-            "best_position": [each and int(each) for each in plain(best[order])],
-            "median_position": plain(median[order]),
+            "best_position": [each and int(each) for each in plain(best)],
+            "median_position": plain(median),
         }
 
-    def _positions(self, order: Ints, lead: Ints) -> Floats:
+    def _positions(self, order: Ints, lead: Bools) -> Floats | tuple[Floats, Floats]:
+        """The best and the median position of each group in `order`."""
+        pool = self._pool
+        if pool is not None and 0 < len(order) * len(pool) <= POSITION_WORK:
+            return best_and_median(pool, self._groups, order)
         found = np.full((2, len(order)), np.nan)
-        if self._pool is not None and len(order):
-            cheap = len(order) * len(self._pool) <= POSITION_WORK
-            chosen = order if cheap else np.union1d(lead, order[:1])
-            found[:, chosen] = best_and_median(self._pool, self._groups, chosen)
+        if pool is not None and len(order):
+            shown = lead | (np.arange(len(order)) == 0)
+            found[:, shown] = best_and_median(pool, self._groups, order[shown])
         return found
 
     def _detectable(self) -> dict[str, Any] | None:
         """The gap that would be found four times in five, at best and at worst among the groups."""
         gaps = self._verdicts.detectable
         testable = (gaps > 0) & ~self._groups.exempt
-        if not testable.any():
-            return None
         # A majority's gap is small only because the majority is most of the average.
-        minority = testable & (2 * self._groups.size <= self._tally.rows)
-        gaps = gaps[minority if minority.any() else testable]
+        minority = testable & (self._groups.size <= self._tally.rows / 2)
+        if not (among := gaps[minority].tolist() or gaps[testable].tolist()):
+            return None
         possible = -self._tally.values[0] * self._tally.unit
         return {
-            "large_groups": float(gaps.min()),
-            "small_groups": float(gaps.max()),
+            "large_groups": min(among),
+            "small_groups": max(among),
             "largest_possible": float(possible),
         }
 

@@ -5,40 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from evenrank.arrays import Floats, inverse, owners, places
+from evenrank.arrays import Floats, per_row, places
 from evenrank.methods.base import Proposal, Task
-from evenrank.metrics.agreement import kendall_tau
+from evenrank.metrics.agreement import kendall_tau, tau_of_order
 
 
 def cost(task: Task, proposal: Proposal) -> dict[str, Any]:
     scores, starts = task.pool.score, task.pool.starts
-    was, now = np.arange(len(scores)), inverse(proposal.order)
-    attention = task.attention.along(starts)
-    last = starts[1:][owners(starts)] - 1
+    order, attention = proposal.order, task.attention.along(starts)
+    falls = np.arange(len(scores)) - order
+    last = per_row(starts[1:] - 1, starts)
     # From each list's lowest score, which keeps the precision that a large zero would take.
     worth = scores - scores[last]
-    best, worst = worth @ attention, worth @ attention[last - places(starts)]
+    best, worst = float(worth @ attention), float(worth @ attention[last - places(starts)])
 
-    def kept(exposure: Floats) -> float:
+    def kept(utility: Floats) -> float:
         if best - worst <= 1e-12 * best:
             return 1.0
-        return float(np.clip((worth @ exposure - worst) / (best - worst), 0, 1))
+        return min(max((float(utility) - worst) / (best - worst), 0.0), 1.0)
 
     tau = math.nan
     if proposal.scores is not None:
         # New scores describe the ranking only if it follows them to the end, past --top too.
-        rises = np.flatnonzero(np.diff(proposal.scores[proposal.order]) > 0)
+        rises = np.flatnonzero(np.diff(proposal.scores[order]) > 0)
         if (last[rises] == rises).all():
             tau = kendall_tau(scores, proposal.scores, starts=starts)
-    if math.isnan(tau):
-        tau = kendall_tau(was, now, starts=starts)
     found = {
-        "utility_kept": kept(attention[now]),
-        "kendall_tau": 1.0 if math.isnan(tau) else tau,
-        "largest_rise": int((was - now).max()),
-        "largest_fall": int((now - was).max()),
-        "rows_moved": int(np.count_nonzero(was != now)),
+        "utility_kept": kept(worth[order] @ attention),
+        "kendall_tau": tau_of_order(order, starts) if math.isnan(tau) else tau,
+        "largest_rise": -int(falls.min()),
+        "largest_fall": int(falls.max()),
+        "rows_moved": int(np.count_nonzero(falls)),
     }
     if proposal.exposure is not None:
-        found["expected_utility_kept"] = kept(proposal.exposure)
+        found["expected_utility_kept"] = kept(worth @ proposal.exposure)
     return found

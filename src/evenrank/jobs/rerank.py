@@ -26,7 +26,7 @@ from evenrank.report.outcomes import outcome_summary
 from evenrank.report.privacy import withhold
 from evenrank.report.progress import progress
 from evenrank.report.rerank import rerank_summary
-from evenrank.tables.ranked import ranked
+from evenrank.tables.ranked import Ranked
 from evenrank.tables.write import write
 
 if TYPE_CHECKING:
@@ -79,10 +79,17 @@ class Reranking(Result):
         found = Audit.of(pool, task.groups, task.criteria, self._loaded.about, by_place)
         return replace(found, _run=self._origin())
 
-    @property
+    @cached_property
     def table(self) -> pl.DataFrame:
         """Every row and column of the input, best first, with the new columns."""
-        return self._ranked[0]
+        return self._ranked.frame()
+
+    def to_records(self, *, copy: bool = True) -> list[dict[Any, Any]]:
+        """The rows of `table` as dicts. Records that were given keep their own keys and values.
+
+        Without `copy`, those records themselves gain the new keys.
+        """
+        return self._ranked.records(copy=copy)
 
     def write(self, path: str | PathLike[str]) -> None:
         """Write `table` in the format of the path's extension, whole or not at all."""
@@ -96,15 +103,14 @@ class Reranking(Result):
 
     def to_dict(self) -> dict[str, Any]:
         about, proposal = self._loaded.about, self._proposal
-        table, clashes = self._ranked
         return {
             "method": self._method.name,
             "rows": len(self._task.pool),
             "rows_without_score": about["rows_without_score"],
             **self._cost,
             **self._outcome,
-            "columns": table.columns[self._loaded.table.frame.width :],
-            "notes": [*proposal.notes, *clashes, *about["notes"]],
+            "columns": list(self._ranked.added),
+            "notes": [*proposal.notes, *self._ranked.notes, *about["notes"]],
             "details": dict(proposal.details),
             "before": self.before.to_dict(),
             "after": self.after.to_dict(),
@@ -148,7 +154,7 @@ class Reranking(Result):
         return cost(self._task, self._proposal)
 
     @cached_property
-    def _ranked(self) -> tuple[pl.DataFrame, list[str]]:
+    def _ranked(self) -> Ranked:
         pool, proposal, order = self._task.pool, self._proposal, self._proposal.order
         rank = places(pool.starts) + 1
         added: dict[str, NDArray[Any]] = {"fair_rank": rank, "original_rank": rank[order]}
@@ -159,4 +165,4 @@ class Reranking(Result):
             added["expected_exposure"] = proposal.exposure[order]
         for number, draw in enumerate(proposal.more_orders, 2):
             added[f"fair_rank_draw_{number}"] = rank[inverse(draw)[order]]
-        return ranked(self._loaded.table, self._loaded.candidates, pool.row[order], added)
+        return Ranked.of(self._loaded.table, self._loaded.candidates, pool.row[order], added)

@@ -26,7 +26,7 @@ class Source:
     @classmethod
     def of(cls, table: Table, unscored: int) -> "Source":
         path, rows = table.path and table.path.absolute(), table.frame.height - unscored
-        empty = replace(table, frame=table.frame.clear(), kept=None, path=path)
+        empty = replace(table, frame=table.frame.clear(), kept=None, records=None, path=path)
         return cls(empty, _stamp(path), rows, unscored)
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evenrank.arrays import Bools, Ints, places
+from evenrank.arrays import Bools, Ints, lengths_of, places
 from evenrank.declare import option, whole
 from evenrank.errors import EvenrankError, counted, listing
 from evenrank.exposure.draws import uniform
@@ -99,10 +99,8 @@ class Exposure(Protecting):
             audited = np.ones(len(floors), bool)
         else:
             # A batch of arrays has no --query: each of its lists is ranked as it would be alone.
-            pooled, shortest = (
-                bool(getattr(task.criteria, "query", None)),
-                np.diff(pool.starts).min(),
-            )
+            pooled = bool(getattr(task.criteria, "query", None))
+            shortest = lengths_of(pool.starts).min()
             floors, codes, kind = examined(groups, task.criteria, int(shortest), pooled=pooled)
             known = set(map(tuple, groups.codes.tolist()))
             audited = np.array([tuple(each) in known for each in codes.tolist()], bool)
@@ -126,7 +124,7 @@ def _groups(plan: Plan, drawn: Ints, audited: Bools) -> list[dict[str, Any]]:
     lists = plan.lists
     size = lists.floors.sum(lists.cell, np.ones(len(drawn)))
     promised, got = lists.ratios(plan.exposure), lists.ratios(lists.exposure(drawn))
-    shown = np.flatnonzero(plan.applied & audited & np.isfinite(promised + got))
+    shown = (plan.applied & audited & np.isfinite(promised + got)).nonzero()[0]
     return [
         {
             "group": lists.group_name(group),
@@ -135,7 +133,7 @@ def _groups(plan: Plan, drawn: Ints, audited: Bools) -> list[dict[str, Any]]:
             "drawn_ratio": round(float(got[group]), 8),
             "exempt": bool(lists.floors.exempt[group]),
         }
-        for group in shown[np.argsort(got[shown], kind="stable")]
+        for group in shown[got[shown].argsort(kind="stable")].tolist()
     ]
 
 

@@ -43,7 +43,7 @@ class Repair(Method):
 
     def propose(self, task: Task) -> Proposal:
         scores = task.pool.score
-        asked = {task.criteria.measure or "score"} | ({"selection"} if task.criteria.top else set())
+        asked = {task.criteria.measure} | ({"selection"} if task.criteria.top else set())
         looks = {measure: _Look.at(task, scores, measure) for measure in sorted(asked | {"score"})}
         if not any(looks[measure].behind.any() for measure in asked):
             notes = ["The audit flags no group that earns a lift, so nothing was changed."]
@@ -66,7 +66,7 @@ class Repair(Method):
         repaired = best.moves.apply(self.strength * best.rise, self.strength * best.fall)
         if (repaired[ceiling] < scores[ceiling]).any():
             notes.append("The tie for the best score had to be split, by group.")
-        if not task.criteria.top and len(runs(scores)) <= min(task.pool.cells.size.sum() / 20, 200):
+        if not task.criteria.top and len(runs(scores)) <= min(task.pool.cells.rows / 20, 200):
             notes.append(
                 "Many scores tied, and such rows now stand in the order of their groups' lifts. "
                 "If you will cut the list somewhere, pass that place as --top."

@@ -1,12 +1,16 @@
 """How close two rankings of the same items are."""
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenrank.arrays import Floats, Ints, owners, runs, sort_codes
+from evenrank.arrays import Bools, Floats, Ints, lengths_of, owners, runs, sort_codes
 from evenrank.errors import EvenrankError
+
+_ONE_ROW = 600
 
 
 def kendall_tau(a: ArrayLike, b: ArrayLike, *, starts: Ints | None = None) -> float:
@@ -39,8 +43,13 @@ def kendall_tau(a: ArrayLike, b: ArrayLike, *, starts: Ints | None = None) -> fl
     return (untied - 2 * _inversions(both & 0xFFFFFFFF)) / scale if scale else math.nan
 
 
+def tau_of_order(order: Ints, starts: Ints) -> float:
+    """Kendall's τ between rows as they stand and a reordering of each list; 1 with no pairs."""
+    return 1 - 2 * _inversions(order) / (_pairs(starts) or 1)
+
+
 def _pairs(starts: Ints) -> int:
-    lengths = np.diff(starts)
+    lengths = lengths_of(starts)
     return int(lengths @ (lengths - 1)) // 2
 
 
@@ -60,12 +69,15 @@ def _ranks(values: Floats, starts: Ints) -> tuple[Ints, int]:
 
 def _inversions(ranks: Ints) -> int:
     """The pairs in falling order, by a merge sort whose every level is one sort of rows."""
-    levels = max((len(ranks) - 1).bit_length() - 5, 0)
+    # Within the first rows, every pair is compared. A short list is quickest as one row.
+    levels = (len(ranks) - 1).bit_length() - 4 if len(ranks) > _ONE_ROW else 0
     width = -(-len(ranks) >> levels)
-    keys = np.full(width << levels, 2 * len(ranks), dtype=np.uint32)
+    keys: Any = np.full(width << levels, 2 * len(ranks), np.uint32 if levels else np.int16)
     keys[: len(ranks)] = 2 * ranks
     columns = keys.reshape(-1, width).T.copy()
-    found = sum(int(np.count_nonzero(columns[:-gap] > columns[gap:])) for gap in range(1, width))
+    falls = columns[:, None] > columns
+    falls &= _earlier()[:width, :width]
+    found = int(np.count_nonzero(falls))
     for _ in range(levels):
         # The low bit marks the right half, whose items move up one place for each inversion.
         rows = keys.reshape(-1, 2 * width)
@@ -76,3 +88,8 @@ def _inversions(ranks: Ints) -> int:
         found += len(rows) * (width * (3 * width - 1) // 2) - int(landed)
         width *= 2
     return found
+
+
+@cache
+def _earlier() -> Bools:
+    return np.less.outer(np.arange(_ONE_ROW), np.arange(_ONE_ROW))[:, :, None]

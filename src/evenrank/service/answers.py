@@ -2,16 +2,14 @@
 
 import base64
 import io
-import json
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, TypeVar
 
+import msgspec
 import polars as pl
-from pydantic_core import from_json
 
 import evenrank as er
 from evenrank.declare import Options
@@ -30,6 +28,7 @@ from evenrank.tables.write import encode
 
 BY_CHANCE = (Exposure, Pairwise, EpsilonGreedy)
 """The methods that draw lots. For the others a seed only breaks ties, as on the command line."""
+_dumps = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item()).encode
 
 T = TypeVar("T", bound=Options)
 
@@ -44,10 +43,8 @@ class Request:
     @classmethod
     def of(cls, body: bytes, small_only: bool) -> "Request":
         try:
-            given = from_json(
-                body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys"
-            )
-        except ValueError as error:
+            given = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"))
+        except (ValueError, RecursionError) as error:
             message = f"The body is not strict JSON: {error}. Write a missing value as null."
             raise Refusal(400, message) from None
         if not isinstance(given, dict):
@@ -69,8 +66,8 @@ class Request:
         """The rows, if they are within the limits, and the table if it had to be read for that."""
         if not isinstance(self.source, Upload):
             # Checked before a frame is built, since records that share no keys make a square one.
-            records = [each for each in self.source if isinstance(each, dict)]
-            check_size(len(self.source), len(set(chain.from_iterable(records))))
+            with suppress(TypeError):  # Not records. The reader says which row.
+                check_size(len(self.source), len(set().union(*self.source)))
             return len(self.source), None
         if self.source.data.startswith(b"PAR1"):
             with suppress(pl.exceptions.PolarsError):  # The reader says what is wrong.
@@ -113,13 +110,16 @@ def rerank(request: Request) -> Reply:
     options = RerankOptions.of(given)
     table = request.admit(options, slow=wanted.report or wanted.format is not None)
     fixed = er.rerank(table or request.source, **given)
-    data = encode(fixed.table, wanted.format or "json", table or Table(fixed.table, options))
     told = _told(fixed, wanted)
-    if wanted.format:
-        file = {"name": f"ranked.{wanted.format}", "base64": base64.b64encode(data).decode()}
-        return Reply(200, _dumps({**told, "file": file}), options.seed)
-    # The rows are JSON already, so they are joined on and not parsed again.
-    return Reply(200, b'%b,"items":%b}' % (_dumps(told)[:-1], data), options.seed)
+    if table is None and not wanted.format:
+        told["items"] = fixed.to_records(copy=False)
+    else:
+        data = encode(fixed.table, wanted.format or "json", table or Table(fixed.table, options))
+        if wanted.format:
+            told["file"] = {"name": f"ranked.{wanted.format}", "base64": data}
+        else:
+            told["items"] = msgspec.Raw(data)
+    return Reply(200, _dumps(told), options.seed)
 
 
 JOBS: dict[str, Callable[[Request], Reply]] = {
@@ -150,7 +150,3 @@ def _text_bytes(column: pl.Series) -> int:
 def _told(result: Result, wanted: Reporting) -> dict[str, Any]:
     page = {"report": result.to_html(disclose=wanted.disclose)} if wanted.report else {}
     return {**result.to_dict(), **page}
-
-
-def _dumps(value: object) -> bytes:
-    return json.dumps(value, allow_nan=False, separators=(",", ":")).encode()

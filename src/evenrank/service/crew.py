@@ -46,7 +46,7 @@ class Worker:
             )
         )
         try:
-            await worker._read()
+            await worker._out.readexactly(TELL.size)
         except BaseException:
             await worker.stop()
             raise
@@ -57,14 +57,12 @@ class Worker:
     ) -> Reply:
         """`watch` is called now and then, and may give up by raising."""
         self._in.write(ASK.pack(job.encode(), small, len(body)) + body)
-        reading = asyncio.ensure_future(self._read())
-        try:
-            while not (await asyncio.wait([reading], timeout=_WATCH_SECONDS))[0]:
-                await watch()
-        except BaseException:
-            reading.cancel()
-            raise
-        return reading.result()
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    head = await self._out.readexactly(TELL.size)
+                return await self._rest(head)
+            await watch()
 
     def memory(self) -> int:
         with suppress(psutil.Error):
@@ -82,8 +80,8 @@ class Worker:
         await self._out.read()
         await self.process.wait()
 
-    async def _read(self) -> Reply:
-        status, seed, length = TELL.unpack(await self._out.readexactly(TELL.size))
+    async def _rest(self, head: bytes) -> Reply:
+        status, seed, length = TELL.unpack(head)
         return Reply(status, await self._out.readexactly(length), seed)
 
 

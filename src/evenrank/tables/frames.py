@@ -25,7 +25,9 @@ def from_python(source: Any, columns: Columns, whole: bool) -> Table:
     """A polars, pandas or Arrow table, a dict of columns or a list of records."""
     pandas = sys.modules.get("pandas")
     if isinstance(source, list | tuple):
-        return _from_records(source, columns, whole)
+        table = from_records(source, columns, whole)
+        table.records = tuple(source)
+        return table
     if isinstance(source, Mapping):
         return from_columns(list(source), list(source.values()).__getitem__, columns, whole)
     if pandas and isinstance(source, pandas.DataFrame):
@@ -95,7 +97,7 @@ def from_columns(
     return Table(pl.DataFrame(found), columns, notes)
 
 
-def _from_records(records: Sequence[Any], columns: Columns, whole: bool) -> Table:
+def from_records(records: Sequence[Any], columns: Columns, whole: bool) -> Table:
     if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
         at = next(at for at, each in enumerate(records) if not isinstance(each, Mapping))
         raise EvenrankError(
@@ -103,7 +105,9 @@ def _from_records(records: Sequence[Any], columns: Columns, whole: bool) -> Tabl
         )
     if not records:
         return Table(pl.DataFrame(), columns)
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    keys = list(records[0])
+    if len(keys) < len(set().union(*records)):
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
     return from_columns(keys, lambda at: [each.get(keys[at]) for each in records], columns, whole)
 
 
@@ -121,19 +125,26 @@ def series(name: str, values: Any) -> pl.Series:
         values = (values.astype("M8[us]") if values.dtype.kind == "M" else values).tolist()
     if not isinstance(values, Collection) or isinstance(values, str | bytes | Mapping | set):
         raise EvenrankError(f"Column {name!r} must be a list of values, not {values!r:.60}.")
+    if isinstance(values, list) and values and type(values[0]) is str:
+        with suppress(TypeError, ValueError):  # Polars refuses anything else among texts.
+            return pl.Series(name, values)
     kinds = set(map(type, values)) - {type(None)}
     if not (kinds <= {int, float} or kinds <= {str, int, bool}):
         values = list(map(_simple, values))
         kinds = set(map(type, values)) - {type(None)}
     zones = {each.tzinfo for each in values if each} if kinds == {dt.datetime} else ()
     try:
-        if kinds == {int, float} and all(abs(each) < 2**53 for each in values if type(each) is int):
+        if kinds == {float} or (kinds == {int, float} and _fit_floats(values)):
             return pl.Series(name, values, pl.Float64)
         if len(kinds) <= 1 and kinds <= _SIMPLE and len(zones) <= 1:
             return pl.Series(name, values)
     except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
         pass
     return pl.Series(name, list(values), pl.Object)
+
+
+def _fit_floats(values: Iterable[Any]) -> bool:
+    return all(abs(each) < 2**53 for each in values if type(each) is int)
 
 
 def _simple(value: Any) -> Any:
@@ -161,10 +172,8 @@ def _from_pandas(name: str, values: Any) -> pl.Series:
         array = array.astype(f"{kind.kind}8[us]") if kind.name.endswith("[s]") else array
         return pl.Series(name, array, nan_to_null=True)
     if kind.kind == "O":
-        try:
+        with suppress(TypeError, ValueError):
             return pl.Series(name, np.asarray(values).tolist(), pl.String)
-        except (TypeError, ValueError):
-            pass
     return series(name, values.to_numpy(dtype=object, na_value=None))
 
 

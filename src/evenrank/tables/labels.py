@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,6 +16,8 @@ from evenrank.tables.columns import Columns, plain
 from evenrank.tables.frames import as_text
 
 MAX_VALUES, MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 1000, 50, 20
+_FEW_ROWS = 2000
+"""Python goes through this many rows in the time that polars takes to wake its threads."""
 _NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?")
 _WHOLE = r"^(-?[0-9]+)\.0$"
 
@@ -29,8 +32,13 @@ class Distinct:
 
     @classmethod
     def of(cls, column: pl.Series) -> "Distinct":
-        # A hash table in numpy over polars' 64-bit hashes: several times faster than its own.
         column = as_text(column) if column.dtype.is_nested() or column.dtype.is_object() else column
+        if len(column) <= _FEW_ROWS and column.dtype == pl.String:
+            codes: dict[object, int] = defaultdict(lambda: len(codes))
+            row_slots = np.fromiter(map(codes.__getitem__, column.to_list()), np.intp, len(column))
+            values = pl.Series(column.name, list(codes), pl.String)
+            return cls(values, np.arange(len(codes)), row_slots)
+        # A hash table in numpy over polars' 64-bit hashes: several times faster than its own.
         keys = column.hash().to_numpy()
         bits = min(len(keys).bit_length() + 1, 20)
         row_slots = (keys >> np.uint64(64 - bits)).view(np.int64)
@@ -66,7 +74,8 @@ class Distinct:
 
 
 def label(value: str) -> str:
-    return re.sub(_WHOLE, r"\1", plain(value))
+    value = plain(value)
+    return value[:-2] if re.match(_WHOLE, value) else value
 
 
 def exact(column: pl.Series) -> pl.Series:

@@ -45,7 +45,7 @@ def numbers(table: Table, name: str) -> Floats:
     for each in missing:
         with suppress(ValueError):
             values = np.where(values == float(each), np.nan, values)
-    if (rows := np.flatnonzero((values > LARGEST) | (values < -LARGEST))).size:
+    if (rows := ((values > LARGEST) | (values < -LARGEST)).nonzero()[0]).size:
         what = "infinity" if np.isinf(values[rows[0]]) else f"numbers beyond ±{LARGEST:g}"
         raise _refusal(table, column, rows, what)
     return values

@@ -1,6 +1,7 @@
 """The user's table in its new order, with the columns that a re-ranking adds."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,48 @@ from evenrank.tables.columns import unused
 from evenrank.tables.table import Table
 
 
-def ranked(
-    table: Table, candidates: Candidates, rows: Ints, added: Mapping[str, NDArray[Any]]
-) -> tuple[pl.DataFrame, list[str]]:
-    """Table `rows` in that order, then each list's rows without a score; and notes on renaming."""
-    notes, taken, columns = [], table.frame.columns, []
-    for name, values in added.items():
-        taken.append(unused(name, taken))
-        columns.append(pl.Series(taken[-1], values))
-        if taken[-1] != name:
-            notes.append(f"The table has a column {name!r}, so the new one is {taken[-1]!r}.")
-    if (unscored := candidates.unscored).size:
-        rows = np.append(rows, unscored[np.argsort(candidates.content(unscored))])
-        columns = [column.extend_constant(None, len(unscored)) for column in columns]
-        if candidates.lists is not None:
-            order = sort_codes(candidates.lists[rows])
-            rows, columns = rows[order], [column[order] for column in columns]
-    return table.frame[rows].hstack(columns), notes
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    table: Table
+    rows: Ints
+    """The table's rows: those with a score, in their new order, and then the others."""
+    added: dict[str, NDArray[Any]]
+    """The new columns for the rows with a score, under names that the table does not have."""
+    order: Ints | None
+    """The reordering of `rows` that takes those without a score to the end of their own list."""
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, table: Table, candidates: Candidates, rows: Ints, added: Mapping[str, NDArray[Any]]
+    ) -> "Ranked":
+        notes, taken, named, order = [], table.frame.columns, {}, None
+        for name, values in added.items():
+            taken.append(unused(name, taken))
+            named[taken[-1]] = values
+            if taken[-1] != name:
+                notes.append(f"The table has a column {name!r}, so the new one is {taken[-1]!r}.")
+        if (unscored := candidates.unscored).size:
+            rows = np.append(rows, unscored[np.argsort(candidates.content(unscored))])
+            order = None if candidates.lists is None else sort_codes(candidates.lists[rows])
+        return cls(table, rows, named, order, notes)
+
+    def frame(self) -> pl.DataFrame:
+        rows, columns = self.rows, [pl.Series(name, each) for name, each in self.added.items()]
+        if missing := len(rows) - len(columns[0]):
+            columns = [column.extend_constant(None, missing) for column in columns]
+        if self.order is not None:
+            rows, columns = rows[self.order], [column[self.order] for column in columns]
+        return self.table.frame[rows].hstack(columns)
+
+    def records(self, *, copy: bool = True) -> list[dict[Any, Any]]:
+        """Records that came as records keep their own keys and values, which a frame would not."""
+        if (given := self.table.records) is None:
+            return self.frame().to_dicts()
+        found: list[Any] = list(map(given.__getitem__, self.rows.tolist()))
+        found = list(map(dict, found)) if copy else found
+        for name, values in self.added.items():
+            filled = values.tolist() + [None] * (len(found) - len(values))
+            for record, value in zip(found, filled, strict=True):
+                record[name] = value
+        return found if self.order is None else [found[at] for at in self.order.tolist()]

@@ -8,7 +8,7 @@ import polars as pl
 
 from evenrank.errors import EvenrankError
 from evenrank.tables.columns import Columns
-from evenrank.tables.frames import from_columns, from_python, series
+from evenrank.tables.frames import from_columns, from_python, from_records, series
 from evenrank.tables.table import Table
 
 BATCH_BYTES = 1 << 20
@@ -27,12 +27,13 @@ def read_json(data: bytes, columns: Columns, whole: bool) -> Table:
     """One record a line, an array of records (bare or in an object), or an object of columns."""
     frames, start = [], 0
     while cut := _BETWEEN_LINES.search(data, start + BATCH_BYTES):
-        frames.append(from_python(_values(data, start, cut.end()), Columns(), True).frame)
+        frames.append(from_records(_values(data, start, cut.end()), Columns(), True).frame)
         start = cut.end()
     last = _values(data, start, len(data))
     if not frames:
-        return from_python(_unwrapped(last[0]) if len(last) == 1 else last, columns, whole)
-    frames.append(from_python(last, Columns(), True).frame)
+        found = _unwrapped(last[0]) if len(last) == 1 else last
+        return (from_records if isinstance(found, list) else from_python)(found, columns, whole)
+    frames.append(from_records(last, Columns(), True).frame)
     names = list(dict.fromkeys(name for frame in frames for name in frame.columns))
     return from_columns(names, lambda at: _joined(names[at], frames), columns, whole)
 

@@ -1,8 +1,10 @@
 """A table as it was read, and what its readers have to remember about it."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -31,6 +33,8 @@ class Table:
     first_row: int = 1
     kept: Ints | None = None
     """Which of the rows below the header are in `frame`, if any were skipped."""
+    records: Sequence[Mapping[Any, Any]] | None = field(default=None, repr=False)
+    """The input, where it is a list of records."""
 
     def checksum(self) -> str | None:
         """The SHA-256 of the input's bytes; None for a frame."""
