@@ -1,18 +1,16 @@
 """An audit in words: the finding first, then the few groups that carry it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from evenrank.errors import counted
 from evenrank.pool import describe
-from evenrank.report.blocks import SHORT, Block, Grid, Sentence, chance, figure
+from evenrank.report.blocks import SHORT, Block, Data, Grid, Sentence, chance, figure, grid_of
 
-Data = Mapping[str, Any]
-VERDICTS = {"disadvantaged": "left behind", "advantaged": "ahead", "none": ""}
+_VERDICTS = {"disadvantaged": "left behind", "advantaged": "ahead", "none": ""}
 
 
 def audit_summary(audit: Data, everything: bool = False) -> list[Block]:
-    blocks = headline(audit)
+    blocks: list[Block] = [*headline(audit)]
     groups, leads = audit["groups"], audit["findings"]
     if everything:
         blocks.append(groups_grid("All groups", audit, groups))
@@ -32,12 +30,12 @@ def audit_summary(audit: Data, everything: bool = False) -> list[Block]:
     return blocks + [Sentence(note) for note in audit["notes"]]
 
 
-def headline(audit: Data) -> list[Block]:
+def headline(audit: Data) -> list[Sentence]:
     texts = _intersections(audit) or _sensitivity(audit)
-    return [Sentence(finding(audit), lead=True), *map(Sentence, texts)]
+    return [Sentence(_finding(audit), lead=True), *map(Sentence, texts)]
 
 
-def finding(audit: Data) -> str:
+def _finding(audit: Data) -> str:
     ranking = f"The ranking by {audit['score']}"
     if not audit["disadvantaged"]:
         return f"{ranking} leaves no group behind by more than chance explains."
@@ -70,10 +68,9 @@ def groups_grid(title: str, audit: Data, groups: Sequence[Data]) -> Grid:
         "Median": [_place(each["median_position"]) for each in groups],
     }
     if not all(each["lead"] for each in groups):
-        columns["Verdict"] = [VERDICTS[each["verdict"]] for each in groups]
+        columns["Verdict"] = [_VERDICTS[each["verdict"]] for each in groups]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
-    words = [at for at, name in enumerate(columns) if name in ("Group", "Verdict")]
-    return Grid(title, list(columns), list(zip(*columns.values(), strict=True)), words)
+    return grid_of(title, columns, ("Group", "Verdict"))
 
 
 def findings_grid(audit: Data) -> Grid:

@@ -6,18 +6,18 @@ from functools import partial
 from evenrank.pool import describe
 from evenrank.report import audit as words
 from evenrank.report import charts
-from evenrank.report.audit import Data, gap
-from evenrank.report.blocks import SHORT, Block, Grid, Sentence
-from evenrank.report.outcomes import outcome_summary
+from evenrank.report.audit import gap
+from evenrank.report.blocks import SHORT, Block, Data, Grid, Sentence
+from evenrank.report.outcomes import estimates_grid, outcome_summary
 from evenrank.report.page import Chart, Page, Section, with_charts
 from evenrank.report.privacy import notice
 
-ByGroup = Mapping[str, Sequence[float]]
+PerGroup = Mapping[str, Sequence[float]]
 CHARTED = 16
 """The most rows in a chart."""
 
 
-def audit_page(audit: Data, title: str, shares: Callable[[], ByGroup]) -> Page:
+def audit_page(audit: Data, title: str, shares: Callable[[], PerGroup]) -> Page:
     def sections() -> Iterator[Section]:
         yield from gaps_section(audit, "How each group fares")
         yield from grid_section(audit)
@@ -30,12 +30,16 @@ def audit_page(audit: Data, title: str, shares: Callable[[], ByGroup]) -> Page:
             yield Section("Every group", [every], folded=True)
 
     figures = [
-        (f"{audit['rows']:,}", "rows" + f" in {audit['lists']:,} lists" * (audit["lists"] > 1)),
+        rows_figure(audit),
         (f"{audit['examined']:,}", "groups examined"),
         (f"{audit['disadvantaged']:,}", "left behind"),
     ]
     notes = [*audit["notes"], *notice(audit)]
     return Page(title, words.headline(audit), figures, sections(), notes)
+
+
+def rows_figure(audit: Data) -> tuple[str, str]:
+    return f"{audit['rows']:,}", "rows" + f" in {audit['lists']:,} lists" * (audit["lists"] > 1)
 
 
 def gap_axis(audit: Data) -> str:
@@ -138,7 +142,7 @@ def grid_section(audit: Data) -> Iterator[Section]:
     yield Section("Where groups intersect", [Chart("intersections", caption, draw, numbers)])
 
 
-def shares_section(audit: Data, before: ByGroup, after: ByGroup) -> Iterator[Section]:
+def shares_section(audit: Data, before: PerGroup, after: PerGroup) -> Iterator[Section]:
     shown = telling(audit, SHORT)
     if not (before and shown):
         return
@@ -242,5 +246,4 @@ def outcome_chart(outcome: Data) -> Iterator[Chart]:
         axis=f"Gap in {outcome['column']} at the same score",
         percent=outcome["binary"],
     )
-    blocks = outcome_summary({"outcome": {**outcome, "groups": shown}}, everything=True)
-    yield Chart("outcomes", caption, draw, next(e for e in blocks if isinstance(e, Grid)))
+    yield Chart("outcomes", caption, draw, estimates_grid(outcome, shown))

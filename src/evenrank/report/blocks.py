@@ -1,11 +1,14 @@
 """A result as sentences and tables, before it is laid out for a terminal or a page."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from evenrank.pool import describe
+
+Data = Mapping[str, Any]
+"""A result's `to_dict()`, or a part of it."""
 
 SHORT = 6
 """Rows in a table that is cut short."""
@@ -30,6 +33,12 @@ class Grid:
 Block = Sentence | Grid
 
 
+def grid_of(title: str, columns: Mapping[str, Sequence[str]], words: Collection[str]) -> Grid:
+    """A table from its columns by name. `words` names those of text."""
+    at = [at for at, name in enumerate(columns) if name in words]
+    return Grid(title, list(columns), list(zip(*columns.values(), strict=True)), at)
+
+
 def figure(value: float | None, *, signed: bool = False, beside: float | None = None) -> str:
     """About three significant digits of the number, or of the one that it stands `beside`."""
     if value is None:
@@ -46,7 +55,7 @@ def chance(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def records_grid(title: str, records: Sequence[Mapping[str, Any]], everything: bool) -> Grid:
+def records_grid(title: str, records: Sequence[Data], everything: bool) -> Grid:
     """A list of flat records as a table."""
     shown = records if everything else records[:SHORT]
     if len(shown) < len(records):

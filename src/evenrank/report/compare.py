@@ -1,37 +1,47 @@
 """A comparison in words: the cheapest fix first, then every method."""
 
 from evenrank.errors import counted
-from evenrank.report.audit import Data, gap
-from evenrank.report.blocks import Block, Grid, Sentence, figure
+from evenrank.report.audit import gap
+from evenrank.report.blocks import Block, Data, Grid, Sentence, figure, grid_of
 from evenrank.report.outcomes import difference, level, outcome_summary
 
 
 def compare_summary(result: Data, everything: bool = False) -> list[Block]:
-    rows, before = result["results"], result["before"]
-    blocks: list[Block] = [Sentence(_finding(result), lead=True), _methods(result)]
+    blocks: list[Block] = [Sentence(finding(result, command=True), lead=True)]
+    blocks += [methods_grid(result), how_judged(result), *map(Sentence, skipped(result))]
+    if everything:
+        blocks += map(Sentence, method_notes(result))
+    elif names := ", ".join(row["method"] for row in result["results"] if row["notes"]):
+        blocks.append(Sentence(f"--all shows notes, such as a missed guarantee, from {names}."))
+    if "bias" in result:
+        blocks += true_utility(result)
+    if "outcome" in result:
+        blocks += [outcomes_grid(result), *outcome_summary(result, everything)]
+    return blocks + [Sentence(note) for note in result["notes"]]
+
+
+def how_judged(result: Data) -> Sentence:
+    before = result["before"]
     text = (
         f"One audit judges every row: {counted(before['examined'], 'group')}, on "
         f"{before['measure']}, by the {before['test']} test. * marks the methods that no other "
         "beats on both fairness and cost."
     )
-    if any("expected_utility_kept" in row for row in rows):
+    if any("expected_utility_kept" in row for row in result["results"]):
         text += " For a policy this table shows one draw."
-    blocks.append(Sentence(text))
-    blocks += [Sentence(f"Skipped {s['method']}: {s['reason']}") for s in result["skipped"]]
-    noted = [(row["method"], note) for row in rows for note in row["notes"]]
-    if everything:
-        blocks += [Sentence(f"{method}: {note}") for method, note in noted]
-    elif noted:
-        names = ", ".join(dict.fromkeys(method for method, _ in noted))
-        blocks.append(Sentence(f"--all shows notes, such as a missed guarantee, from {names}."))
-    if "bias" in result:
-        blocks += _true_utility(result)
-    if "outcome" in result:
-        blocks += [*_outcomes(result), *outcome_summary(result, everything)]
-    return blocks + [Sentence(note) for note in result["notes"]]
+    return Sentence(text)
 
 
-def _finding(result: Data) -> str:
+def skipped(result: Data) -> list[str]:
+    return [f"Skipped {each['method']}: {each['reason']}" for each in result["skipped"]]
+
+
+def method_notes(result: Data) -> list[str]:
+    return [f"{row['method']}: {note}" for row in result["results"] for note in row["notes"]]
+
+
+def finding(result: Data, *, command: bool) -> str:
+    """With `command`, it ends in the one that makes the best ranking."""
     none, *rows = result["results"]
     examined = counted(result["before"]["examined"], "group")
     if not none["disadvantaged"]:
@@ -41,13 +51,14 @@ def _finding(result: Data) -> str:
     if best["disadvantaged"] == none["disadvantaged"]:
         return f"{text} No method here leaves fewer."
     left = f"only {best['disadvantaged']:,}" if best["disadvantaged"] else "none"
+    end = f": rerank {best['arguments']}" if command else "."
     return (
         f"{text} The cheapest way to leave {left} is {best['method']}, which keeps "
-        f"{best['utility_kept']:.2%} of the utility: rerank {best['arguments']}"
+        f"{best['utility_kept']:.2%} of the utility{end}"
     )
 
 
-def _methods(result: Data) -> Grid:
+def methods_grid(result: Data) -> Grid:
     header = ["Method", "", "Left behind", "Worst gap", "Utility kept", "Kendall τ", "Largest fall"]
     rows = [
         [
@@ -64,7 +75,7 @@ def _methods(result: Data) -> Grid:
     return Grid("What each method fixes, and what it costs", header, rows, (0, 1))
 
 
-def _true_utility(result: Data) -> list[Block]:
+def true_utility(result: Data) -> list[Block]:
     rows, bias = result["results"], result["bias"]
     widest = max(abs(row["true_gain"]) for row in rows)
     header = ["Method", "True utility", "Gain in mean true score", "Break-even"]
@@ -101,7 +112,7 @@ def _understated(bias: Data, amount: float | None) -> str:
     return f"{figure(amount)} points" if bias["kind"] == "additive" else f"{figure(100 * amount)}%"
 
 
-def _outcomes(result: Data) -> list[Block]:
+def outcomes_grid(result: Data) -> Grid:
     outcome, rows = result["outcome"], result["results"]
     columns = {
         "Method": [row["method"] + " (held out)" * row["outcome_held_out"] for row in rows],
@@ -118,5 +129,4 @@ def _outcomes(result: Data) -> list[Block]:
     ]
     title = f"{outcome['column']}, weighted by attention"
     title += " (changes in percentage points)" * outcome["binary"]
-    cells = list(zip(*columns.values(), strict=True))
-    return [Grid(title, list(columns), cells, (0, len(columns) - 1))]
+    return grid_of(title, columns, ("Method", ""))

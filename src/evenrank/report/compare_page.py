@@ -4,40 +4,30 @@ from collections.abc import Iterator
 from functools import partial
 
 from evenrank.report import charts
-from evenrank.report.audit import Data
+from evenrank.report import compare as words
 from evenrank.report.audit_page import gaps_section, outcome_chart
-from evenrank.report.blocks import SHORT, Block, Grid, Sentence, figure
-from evenrank.report.compare import compare_summary
+from evenrank.report.blocks import SHORT, Data, Grid, Sentence, figure
+from evenrank.report.outcomes import outcome_summary
 from evenrank.report.page import Chart, Page, Section, with_charts
 from evenrank.report.privacy import notice
 from evenrank.report.rerank_page import UTILITY
 
 
 def compare_page(result: Data, title: str) -> Page:
-    plain = {key: each for key, each in result.items() if key not in ("bias", "outcome")}
-    plain["notes"] = []
-    lead, table, judged, *remarks = compare_summary(plain, everything=True)
-    assert isinstance(lead, Sentence) and isinstance(table, Grid)
-
-    def added_by(part: str) -> list[Block]:
-        return compare_summary(plain | {part: result[part]})[len(compare_summary(plain)) :]
-
     def sections() -> Iterator[Section]:
-        yield Section("Fairness against cost", [_frontier(result, table), judged])
+        yield Section("Fairness against cost", [_frontier(result), words.how_judged(result)])
         if "bias" in result:
-            blocks = with_charts(added_by("bias"), _true_gain(result))
+            blocks = with_charts(words.true_utility(result), _true_gain(result))
             yield Section("If the scores are biased", blocks)
         if "outcome" in result:
-            blocks = with_charts(added_by("outcome"), outcome_chart(result["outcome"]))
-            yield Section("Later outcomes", blocks)
+            summary = [words.outcomes_grid(result), *outcome_summary(result)]
+            yield Section("Later outcomes", with_charts(summary, outcome_chart(result["outcome"])))
         yield from gaps_section(result["before"], "The gaps in score order")
-        if rows := [[each.text] for each in remarks if isinstance(each, Sentence)]:
+        if rows := [[each] for each in words.skipped(result) + words.method_notes(result)]:
             notes = Grid("Skipped methods, and notes on the others", ["Note"], rows)
             yield Section("In detail", [notes], folded=True)
 
-    # The page's reader will not run the command that the terminal offers.
-    finding, offered, _ = lead.text.partition(": rerank ")
-    lead = Sentence(finding + "." * bool(offered), lead=True)
+    lead = Sentence(words.finding(result, command=False), lead=True)
     figures = [
         (f"{len(result['results']) - 1:,}", "methods compared"),
         (f"{result['before']['examined']:,}", "groups examined"),
@@ -46,7 +36,8 @@ def compare_page(result: Data, title: str) -> Page:
     return Page(title, [lead], figures, sections(), [UTILITY, *result["notes"], *notice(result)])
 
 
-def _frontier(result: Data, table: Grid) -> Chart | Grid:
+def _frontier(result: Data) -> Chart | Grid:
+    table = words.methods_grid(result)
     rows = [row for row in result["results"] if row["worst_gap"] is not None]
     if len(rows) < 2:
         return table

@@ -2,8 +2,7 @@
 
 from evenrank.errors import counted
 from evenrank.pool import describe
-from evenrank.report.audit import Data
-from evenrank.report.blocks import SHORT, Block, Grid, Sentence, figure
+from evenrank.report.blocks import SHORT, Block, Data, Grid, Sentence, figure
 
 
 def outcome_summary(result: Data, everything: bool = False) -> list[Block]:
@@ -33,7 +32,14 @@ def difference(outcome: Data, *values: float | None) -> str:
     )
 
 
-def unit(outcome: Data) -> str:
+def estimates_grid(outcome: Data, groups: list[Data], cut: str = "") -> Grid:
+    title = f"{outcome['column']} against the other rows at the same score"
+    title += ", in percentage points" * outcome["binary"]
+    header = ["Group", "Outcomes", "Gap", "Interval", "In score", "Interval", ""]
+    return Grid(title + cut, header, [_row(outcome, each) for each in groups], (0, 6))
+
+
+def _unit(outcome: Data) -> str:
     return " percentage points" if outcome["binary"] else ""
 
 
@@ -49,7 +55,7 @@ def _change(outcome: Data) -> str:
     if low < high:
         chance = "" if low > 0 or high < 0 else ", which chance could explain"
         text += (
-            f": a change of {difference(outcome, outcome['change'])}{unit(outcome)} "
+            f": a change of {difference(outcome, outcome['change'])}{_unit(outcome)} "
             f"({difference(outcome, low, high)}){chance}"
         )
     held_out = " Each row is judged by an estimate made without it." if outcome["held_out"] else ""
@@ -80,12 +86,8 @@ def _predictions(outcome: Data, everything: bool) -> list[Block]:
     shown = groups
     if not everything and len(groups) > SHORT:
         shown = telling[: 2 * SHORT] or groups[: SHORT // 2] + groups[-SHORT // 2 :]
-    title = f"{name} against the other rows at the same score"
-    title += ", in percentage points" * outcome["binary"]
-    if len(shown) < len(groups):
-        title += f" ({len(shown)} of {counted(len(groups), 'group')})"
-    header = ["Group", "Outcomes", "Gap", "Interval", "In score", "Interval", ""]
-    blocks.append(Grid(title, header, [_row(outcome, each) for each in shown], (0, 6)))
+    cut = f" ({len(shown)} of {counted(len(groups), 'group')})" if len(shown) < len(groups) else ""
+    blocks.append(estimates_grid(outcome, shown, cut))
 
     text = f"The intervals hold together with {100 * outcome['confidence']:g}% confidence."
     if missing := outcome["groups_without_estimate"]:
@@ -108,7 +110,7 @@ def _finding(outcome: Data, groups: list[Data]) -> str:
     size = difference(outcome, abs(first["gap"])).lstrip("+")
     return (
         f"The score {verb}-predicts {outcome['column']} for {describe(first['group'])}: it is "
-        f"{size}{unit(outcome)} {side} than for others with the same score."
+        f"{size}{_unit(outcome)} {side} than for others with the same score."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from evenrank.errors import counted
 from evenrank.pool import describe
-from evenrank.report.audit import Data
+from evenrank.report.blocks import Data
 
 FEWEST = 5
 

@@ -4,8 +4,18 @@ from collections.abc import Sequence
 
 from evenrank.errors import counted
 from evenrank.pool import describe, fold
-from evenrank.report.audit import Data, gap, selection_summary
-from evenrank.report.blocks import SHORT, Block, Grid, Sentence, cell, figure, heading, records_grid
+from evenrank.report.audit import gap, selection_summary
+from evenrank.report.blocks import (
+    SHORT,
+    Block,
+    Data,
+    Grid,
+    Sentence,
+    cell,
+    figure,
+    heading,
+    records_grid,
+)
 
 _TITLES = {
     "groups": "Groups' attention, against their fair share",
@@ -32,7 +42,7 @@ def rerank_summary(result: Data, everything: bool = False) -> list[Block]:
 
 
 def headline(result: Data) -> list[Block]:
-    texts = [*_promise(result), outcome(result)]
+    texts = [*_promise(result), _finding(result)]
     if result["rows_moved"] or "expected_utility_kept" in result:
         texts.append(_cost(result))
     return [Sentence(text, lead=not at) for at, text in enumerate(texts)]
@@ -46,7 +56,7 @@ def details_grids(result: Data, everything: bool) -> list[Block]:
     ]
 
 
-def outcome(result: Data) -> str:
+def _finding(result: Data) -> str:
     before, after = result["before"], result["after"]
     examined = counted(before["examined"], "group")
     if not result["rows_moved"] and before["disadvantaged"] == after["disadvantaged"]:

@@ -8,9 +8,9 @@ from evenrank.pool import describe
 from evenrank.report import audit_page as audited
 from evenrank.report import charts
 from evenrank.report import rerank as words
-from evenrank.report.audit import Data, headline
-from evenrank.report.audit_page import CHARTED, ByGroup
-from evenrank.report.blocks import Block, Grid, Sentence, figure, records_grid
+from evenrank.report.audit import headline
+from evenrank.report.audit_page import CHARTED, PerGroup
+from evenrank.report.blocks import Block, Data, Grid, Sentence, figure, records_grid
 from evenrank.report.page import Chart, Page, Section
 from evenrank.report.privacy import notice
 
@@ -19,9 +19,9 @@ from evenrank.report.privacy import notice
 class Extras:
     """What a page shows beyond `to_dict()`. Each is worked out when its section is reached."""
 
-    shares_before: Callable[[], ByGroup]
-    shares_after: Callable[[], ByGroup]
-    moves: Callable[[], ByGroup]
+    shares_before: Callable[[], PerGroup]
+    shares_after: Callable[[], PerGroup]
+    moves: Callable[[], PerGroup]
     movers: Callable[[], Sequence[Data]]
     tradeoff: Callable[[], Mapping[str, Sequence[float]]]
 
@@ -45,25 +45,25 @@ def rerank_page(result: Data, title: str, extras: Extras) -> Page:
         if details:
             yield Section("In detail", details, folded=True)
 
-    found = [each.text for each in headline(before) if isinstance(each, Sentence)]
+    found = [each.text for each in headline(before)]
     was = " ".join(found[:1] if before["disadvantaged"] else found)
     opening = [*words.headline(result), Sentence(f"Beforehand, {was[0].lower()}{was[1:]}")]
     notes = [UTILITY, *result["notes"], *notice(result)]
     figures = [
         (f"{before['disadvantaged']:,} → {after['disadvantaged']:,}", "groups left behind"),
         (f"{result['utility_kept']:.2%}", "of the utility kept"),
-        (f"{result['rows']:,}", "rows" + f" in {before['lists']:,} lists" * (before["lists"] > 1)),
+        audited.rows_figure(before),
     ]
     if floored := words.protected(result):
         least = min(each["drawn_ratio"] for each in floored)
         figures[0] = (f"{least:.1%}", "of fair attention, at least")
-        notes.insert(0, _POLICY.format(FAIR[result["details"]["fairness"]]))
+        notes.insert(0, _POLICY.format(_FAIR_SHARES[result["details"]["fairness"]]))
         if before["measure"] != "exposure":
             notes[0] += f" It aims at attention, so gaps in {before['measure']} can remain."
     return Page(title, opening, figures, sections(), notes)
 
 
-FAIR = {
+_FAIR_SHARES = {
     "parity": "the same attention for each member as in other groups",
     "treatment": "attention in proportion to its scores",
     "impact": "score times attention in proportion to its scores",

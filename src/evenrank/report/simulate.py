@@ -1,35 +1,38 @@
 """A simulation in words and tables."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from evenrank.declare import flag
 from evenrank.errors import counted
-from evenrank.report.blocks import Block, Grid, Sentence, figure, heading
+from evenrank.report.blocks import Block, Data, Grid, Sentence, figure, heading
 
-Row = Mapping[str, Any]
 _FINER = 100
 """Methods differ in the third digit of utility, so it is shown with two more than usual."""
 
 
-def simulate_summary(result: Mapping[str, Any], everything: bool) -> list[Block]:
+def simulate_summary(result: Data, everything: bool) -> list[Block]:
     rows, knob = result["results"], result["sweep"]
-    if knob is None:
-        blocks: list[Block] = [Sentence(_verdict(rows), lead=True), _methods(rows)]
-    else:
-        measures = ["true_utility", "unfairness", *["gain", "minority_attention"] * everything]
-        blocks = [Sentence(_sweep_verdict(rows, knob), lead=True)]
-        blocks += [_sweep(rows, knob, measure) for measure in measures]
-    sentences = [*_notes(rows, knob), *_theory(rows, result["market"], knob), _setting(result)]
-    return [*blocks, *map(Sentence, sentences)]
+    measures = ["true_utility", "unfairness", *["gain", "minority_attention"] * everything]
+    grids = [sweep_grid(rows, knob, each) for each in measures] if knob else [methods_grid(rows)]
+    return [finding(result), *grids, *map(Sentence, remarks(result))]
 
 
-def _helps(row: Row) -> bool:
+def finding(result: Data) -> Sentence:
+    rows, knob = result["results"], result["sweep"]
+    return Sentence(_sweep_verdict(rows, knob) if knob else _verdict(rows), lead=True)
+
+
+def remarks(result: Data) -> list[str]:
+    rows, knob = result["results"], result["sweep"]
+    return [*_notes(rows, knob), *_theory(rows, result["market"], knob), _setting(result)]
+
+
+def _helps(row: Data) -> bool:
     return row["gain"] is not None and row["gain"] > 2 * row["gain_se"]
 
 
-def _verdict(rows: Sequence[Row]) -> str:
+def _verdict(rows: Sequence[Data]) -> str:
     plain, best = rows[0]["true_utility"], rows[0]["best_utility"]
     if rows[0]["recovered"] is None:
         return f"Score order loses no true utility here: it has the best, {_utility(best)}."
@@ -42,7 +45,7 @@ def _verdict(rows: Sequence[Row]) -> str:
     return f"{said} The {winner['method']} method recovers most: {winner['recovered']:.0%}."
 
 
-def _sweep_verdict(rows: Sequence[Row], knob: str) -> str:
+def _sweep_verdict(rows: Sequence[Data], knob: str) -> str:
     names = list(dict.fromkeys(row["method"] for row in rows))
     tried = len(rows) // len(names)
     said = f"The simulation tried {counted(tried, 'value')} of {flag(knob)}"
@@ -60,9 +63,9 @@ def _sweep_verdict(rows: Sequence[Row], knob: str) -> str:
     return " ".join(sentences)
 
 
-def _methods(rows: Sequence[Row]) -> Grid:
+def methods_grid(rows: Sequence[Data], title: str = "") -> Grid:
     return Grid(
-        "",
+        title,
         ["Method", "True utility", "Gain", "Recovered", "Unfairness", "B's attention"],
         [
             [
@@ -78,7 +81,7 @@ def _methods(rows: Sequence[Row]) -> Grid:
     )
 
 
-def _sweep(rows: Sequence[Row], knob: str, measure: str) -> Grid:
+def sweep_grid(rows: Sequence[Data], knob: str, measure: str) -> Grid:
     names = list(dict.fromkeys(row["method"] for row in rows))
     lines = [rows[at : at + len(names)] for at in range(0, len(rows), len(names))]
     return Grid(
@@ -101,7 +104,7 @@ def _utility(value: float) -> str:
     return figure(value, beside=value / _FINER)
 
 
-def _shown(row: Row, measure: str, rivals: Sequence[Row]) -> str:
+def _shown(row: Data, measure: str, rivals: Sequence[Data]) -> str:
     value, error = row[measure], row[f"{measure}_se"]
     if value is None:
         return "–"
@@ -117,7 +120,7 @@ def _shown(row: Row, measure: str, rivals: Sequence[Row]) -> str:
     return f"{text} ± {figure(error, beside=beside)}" if row["runs"] else text
 
 
-def _notes(rows: Sequence[Row], knob: str | None) -> list[str]:
+def _notes(rows: Sequence[Data], knob: str | None) -> list[str]:
     values = defaultdict(list)
     for row in rows:
         if row["note"]:
@@ -128,7 +131,7 @@ def _notes(rows: Sequence[Row], knob: str | None) -> list[str]:
     ]
 
 
-def _theory(rows: Sequence[Row], market: Row, knob: str | None) -> list[str]:
+def _theory(rows: Sequence[Data], market: Data, knob: str | None) -> list[str]:
     said = []
     for row in rows:
         details = row["details"]
@@ -152,7 +155,7 @@ def _theory(rows: Sequence[Row], market: Row, knob: str | None) -> list[str]:
     return said
 
 
-def _setting(result: Mapping[str, Any]) -> str:
+def _setting(result: Data) -> str:
     market, knob = dict(result["market"]), result["sweep"]
     options = [f"--bias {each}" for each in market.pop("bias")]
     for name, value in market.items():

@@ -1,14 +1,12 @@
 """A simulation's page: what each method recovers, and how that changes along a sweep."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from evenrank.report import charts
-from evenrank.report.audit import Data
-from evenrank.report.blocks import Grid, Sentence, heading
+from evenrank.report import simulate as words
+from evenrank.report.blocks import Data, Grid, Sentence, heading
 from evenrank.report.page import Chart, Page, Section
-from evenrank.report.simulate import simulate_summary
 
 _ABOUT = (
     "This is a simulated market of two groups, A and B, whose true merit is known. The methods "
@@ -24,21 +22,19 @@ _CAPTIONS = {
 
 def simulate_page(result: Data, along_bias: Callable[[], Data | None]) -> Page:
     """`along_bias` runs the same market as a sweep of the bias, where it can."""
-    lead, *rest = simulate_summary(result, False)
-    tables = [each for each in rest if isinstance(each, Grid)]
 
     def sections() -> Iterator[Section]:
         if not result["sweep"]:
-            yield Section("What each method recovers", [_gains(result, tables[0])])
+            yield Section("What each method recovers", [_gains(result)])
         if swept := result if result["sweep"] else along_bias():
             yield from _sweeps(swept)
 
-    notes = [each.text for each in rest if isinstance(each, Sentence)]
-    return Page("Simulation", [lead, Sentence(_ABOUT)], (), sections(), notes)
+    opening = [words.finding(result), Sentence(_ABOUT)]
+    return Page("Simulation", opening, (), sections(), words.remarks(result))
 
 
-def _gains(result: Data, table: Grid) -> Chart | Grid:
-    table = replace(table, title=table.title or "True utility and fairness by method")
+def _gains(result: Data) -> Chart | Grid:
+    table = words.methods_grid(result["results"], "True utility and fairness by method")
     if not (rows := [row for row in result["results"][1:] if row["gain"] is not None]):
         return table
     draw = partial(
@@ -53,7 +49,6 @@ def _gains(result: Data, table: Grid) -> Chart | Grid:
 
 def _sweeps(result: Data) -> Iterator[Section]:
     knob, rows = result["sweep"], result["results"]
-    tables = {e.title: e for e in simulate_summary(result, True) if isinstance(e, Grid)}
     values = list(dict.fromkeys(row["value"] for row in rows))
     # Values such as 'log' or '2%' are set out in the order given.
     named = not all(isinstance(each, int | float) for each in values)
@@ -77,5 +72,5 @@ def _sweeps(result: Data) -> Iterator[Section]:
             ticks=list(map(str, values)) if named else (),
         )
         caption = _CAPTIONS[measure] + " Lines may coincide."
-        chart = Chart(measure, caption, draw, tables[heading(measure)])
+        chart = Chart(measure, caption, draw, words.sweep_grid(rows, knob, measure))
         yield Section(f"{heading(measure)} against {heading(knob).lower()}", [chart])
