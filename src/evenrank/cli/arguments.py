@@ -9,7 +9,7 @@ from evenrank.cli.output import Output
 from evenrank.declare import Options, flag, switch
 from evenrank.groups.criteria import Criteria
 from evenrank.jobs.options import AuditOptions
-from evenrank.methods import METHODS, settings
+from evenrank.methods import declaration, settings
 from evenrank.tables.columns import Columns
 
 
@@ -42,8 +42,7 @@ def add_output(parser: argparse.ArgumentParser, *more: str) -> None:
 def add_method_settings(parser: argparse.ArgumentParser) -> None:
     section = parser.add_argument_group("methods' own settings")
     for name, owners in settings().items():
-        declared = next(each for each in fields(METHODS[owners[0]]) if each.name == name)
-        _add(section, declared, f"For {', '.join(owners)}: ")
+        _add(section, declaration(name), f"For {', '.join(owners)}: ")
 
 
 def _add(section: Any, declared: Field[Any], prefix: str = "") -> None:

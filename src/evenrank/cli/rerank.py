@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from evenrank.cli.arguments import add_method_settings, add_output, add_table_job
 from evenrank.cli.output import Output
+from evenrank.errors import counted
 from evenrank.jobs.options import RerankOptions, with_method
 from evenrank.methods import METHODS
 
@@ -38,7 +39,6 @@ def run(given: dict[str, Any]) -> int:
 
 def delivery(fixed: "Reranking", output: Output) -> Iterator["Block"]:
     """Where the table went, or its first rows."""
-    from evenrank.errors import counted
     from evenrank.report.blocks import Sentence
     from evenrank.report.rerank import preview
 

@@ -1,14 +1,14 @@
 """The options of `compare`, and the rows that they ask for. Light to import."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, make_dataclass, replace
+from dataclasses import dataclass, field, make_dataclass, replace
 from typing import Any
 
 from evenrank.declare import Options, flag, option
 from evenrank.errors import EvenrankError, not_found
 from evenrank.exposure.floors import FAIRNESS
 from evenrank.jobs.options import TaskOptions
-from evenrank.methods import METHODS, Method, settings
+from evenrank.methods import METHODS, Method, declaration, settings
 from evenrank.methods.exposure import Exposure
 
 NONE = "none"
@@ -16,7 +16,8 @@ _ASSUMPTIONS = ("bias", "reliability")
 """Settings that bear on every row, whichever methods are compared."""
 
 
-def _methods(value: Any) -> tuple[str | Method, ...]:
+def parse_methods(value: Any) -> tuple[str | Method, ...]:
+    """The rows to set side by side: methods, their names, or kinds of fairness."""
     if isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     chosen = tuple(value) if isinstance(value, Iterable) else (value,)
@@ -24,14 +25,13 @@ def _methods(value: Any) -> tuple[str | Method, ...]:
         raise ValueError("the names of methods, such as repair,floors")
     names = [NONE, *METHODS, *FAIRNESS]
     for each in chosen:
-        if not isinstance(each, Method) and each not in names:
+        if not isinstance(each, Method) and not (isinstance(each, str) and each in names):
             raise not_found("method", each, names)
     return chosen
 
 
 def _setting(name: str) -> Any:
-    declared = next(each for each in fields(METHODS[settings()[name][0]]) if each.name == name)
-    return name, Any, field(default=None, metadata=declared.metadata)
+    return name, Any, field(default=None, metadata=declaration(name).metadata)
 
 
 # Made from the table of methods, so that a new method's settings need no line here.
@@ -45,7 +45,7 @@ class CompareOptions(_Settings, TaskOptions):  # type: ignore[misc]
     command = "compare"
 
     methods: Sequence[str | Method] | None = option(
-        None, _methods, "Compare only these methods (all).", "A,B"
+        None, parse_methods, "Compare only these methods (all).", "A,B"
     )
 
     def entrants(self) -> dict[str, Method]:

@@ -5,16 +5,17 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evenrank.arrays import Floats
 from evenrank.errors import EvenrankError
+from evenrank.jobs.compare_options import NONE
 from evenrank.jobs.result import Result
 from evenrank.jobs.run import Run
-from evenrank.jobs.simulate_options import NONE, SimulateOptions
+from evenrank.jobs.simulate_options import SimulateOptions
 from evenrank.jobs.simulate_trial import Trial
 from evenrank.methods.base import Method
 from evenrank.report.blocks import Block
@@ -107,7 +108,7 @@ def _along_bias(given: SimulateOptions) -> dict[str, Any] | None:
     amount, none = given.bias[0].amount, float(given.bias[0].kind == "multiplicative")
     end = max(2 * amount - none, amount / 2) if none else 2 * amount
     amounts = sorted({float(f"{each:.4g}") for each in np.linspace(none, end, _BIAS_STEPS + 1)})
-    options = {each.name: getattr(given, each.name) for each in fields(given)}
+    options = {name: getattr(given, name) for name in given.names()}
     # Twice a bias that is allowed may not be, and the page can do without.
     with suppress(EvenrankError):
         if amount != none:

@@ -1,6 +1,6 @@
 """The options of a simulation. Light to import, since `--help` reads them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,27 +10,16 @@ from evenrank.bias.market import MINORITY, Market
 from evenrank.bias.models import parse_biases
 from evenrank.declare import checked, number, option, whole
 from evenrank.errors import EvenrankError, not_found
-from evenrank.exposure.floors import FAIRNESS, parse_ratio
-from evenrank.methods import METHODS, Method
+from evenrank.exposure.floors import FAIRNESS
+from evenrank.jobs.compare_options import NONE, parse_methods
+from evenrank.methods import METHODS, Method, declaration
 from evenrank.methods.debias import Debias
 from evenrank.methods.exposure import Exposure
 from evenrank.methods.rooney import Rooney
 
-NONE = "none"
 KNOBS = (*Market.names(), "min_ratio", "at_least")
 MAX_VALUES = 1_000
 _PROTECTING = ("fair", "hyperfair")
-
-
-def _methods(value: Any) -> tuple[str | Method, ...]:
-    if isinstance(value, str):
-        value = [name.strip() for name in value.split(",")]
-    given = tuple(value) if isinstance(value, Iterable) else (value,)
-    known = [NONE, *FAIRNESS, *METHODS]
-    for each in given:
-        if not isinstance(each, Method) and not (isinstance(each, str) and each in known):
-            raise not_found("method", each, known)
-    return given
 
 
 def _sweep(value: Any) -> dict[str, list[Any]]:
@@ -52,19 +41,25 @@ def _sweep(value: Any) -> dict[str, list[Any]]:
     return {knob: list(values)}
 
 
+def _setting(name: str, help: str) -> Any:
+    """A method's own setting, in the market's words."""
+    declared = declaration(name)
+    return option(declared.default, **{**declared.metadata, "help": help})
+
+
 @dataclass(frozen=True, kw_only=True)
 class SimulateOptions(Market):
     methods: Sequence[str | Method] | None = option(
         None,
-        _methods,
+        parse_methods,
         "What to set beside score order: parity, treatment, impact, or any --method of rerank. "
         "By default those three, pairwise, floors and, with --top, rooney.",
         "A,B",
     )
-    min_ratio: float = option(
-        1.0, parse_ratio, "For parity, treatment and impact: each group's least rate.", "R"
+    min_ratio: float = _setting(
+        "min_ratio", "For parity, treatment and impact: each group's least rate."
     )
-    at_least: int = option(1, whole(1), "For rooney: B's places in the top K.", "N")
+    at_least: int = _setting("at_least", "For rooney: B's places in the top K.")
     sweep: Mapping[str, Sequence[Any]] | None = option(
         None,
         _sweep,

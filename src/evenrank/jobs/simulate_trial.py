@@ -13,9 +13,6 @@ from evenrank.groups.measures import in_order
 from evenrank.methods.base import Method, Proposal, Task
 from evenrank.pool import Pool
 
-_POOLED = ("repair", "divergence", "debias")
-"""These fit one correction to all lists, so each market must be shown alone."""
-
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -75,7 +72,8 @@ class Trial:
         if method is None:
             exposure = in_order(self.observed.ravel(), self._starts, "exposure", self.attention)
             return self.judge(exposure), []
-        if method.name in _POOLED:
+        if method.pools_lists(two_groups(self.side[0])):
+            # No market may bear on another, so each is shown alone.
             tasks = [self._task(method, slice(i, i + 1)) for i in range(len(self.true))]
             tasks = [replace(task, pool=replace(task.pool, queries=())) for task in tasks]
         else:

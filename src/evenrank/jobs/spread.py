@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, best_first, inverse, owners, runs
+from evenrank.arrays import Floats, Ints, best_first, inverse, owners, places, runs
 from evenrank.groups.mining import Groups
 from evenrank.pool import Pool, describe
 from evenrank.report.privacy import FEWEST
@@ -57,7 +57,7 @@ def movers(pool: Pool, order: Ints, ids: Any) -> list[dict[str, Any]]:
     """The rows that rose and fell furthest, with their ids."""
     rise = np.arange(len(pool)) - inverse(order)
     by_rise = np.argsort(-rise, kind="stable")
-    rank = np.arange(len(pool)) - pool.starts[owners(pool.starts)] + 1
+    rank = places(pool.starts) + 1
     return [
         {
             "id": str(ids[int(pool.row[at])]),

@@ -1,6 +1,8 @@
 """The re-ranking methods. Pass one as `method=` to change its settings."""
 
+from dataclasses import Field, fields
 from functools import cache
+from typing import Any
 
 from evenrank.errors import not_found
 from evenrank.methods.base import Method as Method
@@ -49,3 +51,8 @@ def settings() -> dict[str, list[str]]:
         for name in method.names():
             found.setdefault(name, []).append(method.name)
     return found
+
+
+def declaration(setting: str) -> Field[Any]:
+    """A setting's default, check and help."""
+    return next(each for each in fields(METHODS[settings()[setting][0]]) if each.name == setting)

@@ -1,4 +1,4 @@
-"""The settings that name groups: to protect them, or to give them a target share."""
+"""The setting that gives groups their target shares."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
