@@ -4,15 +4,7 @@ import math
 
 import numpy as np
 
-from evenrank.declare import number, whole
-from evenrank.errors import EvenrankError
-
-_RANGES = {
-    "ratio": number(1e-9, 1e9),
-    "bias": number(1, 1e6),
-    "delta": number(0, 20, strict=True),
-    "finalists": whole(2, 10_000_000),
-}
+from evenrank.declare import checked, number, whole
 
 
 def rooney_phi(ratio: float, bias: float, delta: float, finalists: int) -> float:
@@ -25,12 +17,11 @@ def rooney_phi(ratio: float, bias: float, delta: float, finalists: int) -> float
     >>> round(rooney_phi(0.3, 10, 1, finalists=2), 6)
     1.010198
     """
-    for (name, parse), value in zip(_RANGES.items(), (ratio, bias, delta, finalists), strict=True):
-        try:
-            parse(value)
-        except ValueError as allowed:
-            raise EvenrankError(f"{name} takes {allowed}, not {value!r}.") from None
-    g, c, k = 1 / (1 + delta), ratio * bias ** -(1 + delta), int(finalists)
+    ratio = checked("ratio", number(1e-9, 1e9), ratio)
+    bias = checked("bias", number(1, 1e6), bias)
+    delta = checked("delta", number(0, 20, strict=True), delta)
+    k = checked("finalists", whole(2, 10_000_000), finalists)
+    g, c = 1 / (1 + delta), ratio * bias ** -(1 + delta)
     decay = math.log1p(c)
     # The paper's bracket is the tail, from j = k, of the series Σ C(j − g, j)·(1 + c)^−j.
     # It is wanted over the term before it, and a thin tail cannot be had by subtraction.

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenrank.arrays import Floats, run_means, runs
-from evenrank.attention import Top, Weights
+from evenrank.arrays import Floats
+from evenrank.attention import Attention, Top, Weights
 from evenrank.declare import checked, number, one_of
 from evenrank.errors import EvenrankError
+from evenrank.groups.measures import measured
 from evenrank.metrics.inputs import ByGroup, Grouped, PerList, Shares, Shown, divide, read_numbers
 
 
@@ -140,24 +141,12 @@ def expected_exposure(
     shown = Shown.of(draws, values.shape, weights, top) if given is None else given.shown
     if values.shape != (shown.items,) or (given is not None and len(given.codes) > 1):
         raise EvenrankError("The draws rank the same items: give one relevance and label for each.")
-    got, ideal = shown.received(shown.weights), shared_attention(values, shown.on_offer)
+    got = shown.received(shown.weights)
+    ideal = measured(values, np.array([0, shown.items]), "exposure", Attention(shown.on_offer))
     if given is not None:
         got, ideal = (given.total(given.codes, each)[0] for each in (got, ideal))
     miss = got - ideal
     return ExpectedExposure(float(got @ got), float(2 * got @ ideal), float(miss @ miss))
-
-
-def shared_attention(scores: Floats, weights: Floats) -> Floats:
-    """Each item's attention in score order along the last axis, averaged over orders of ties."""
-    items = scores.shape[-1]
-    rows = scores.reshape(-1, items)
-    order = (np.argsort(-rows) + items * np.arange(len(rows))[:, None]).ravel()
-    ties = runs(rows.ravel()[order], order // items)
-    attention = np.empty(scores.size)
-    attention[order] = run_means(
-        np.tile(np.pad(weights, (0, items - len(weights))), len(rows)), ties
-    )
-    return attention.reshape(scores.shape)
 
 
 def _attention(given: Grouped) -> Floats:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from evenrank.arrays import Floats
 from evenrank.attention import Attention, Top, Weights
 from evenrank.errors import EvenrankError
-from evenrank.metrics.attention import shared_attention
+from evenrank.groups.measures import measured
 from evenrank.metrics.inputs import PerList, Shown, divide, read_numbers
 
 
@@ -24,17 +24,16 @@ def tied_ndcg(
     scores: ArrayLike, relevance: ArrayLike, *, weights: Weights = "log", top: Top = None
 ) -> PerList:
     """The NDCG of ranking by `scores`, averaged over every order of their ties."""
-    ranked, values = (
-        read_numbers("scores", scores, signed=True),
-        read_numbers("relevance", relevance),
-    )
+    ranked = read_numbers("scores", scores, signed=True)
+    values = read_numbers("relevance", relevance)
     if values.shape not in (ranked.shape, ranked.shape[-1:]):
         raise EvenrankError(
             f"relevance needs the scores' shape {ranked.shape}, not {values.shape}."
         )
-    attention = Attention.of(weights, top).vector(ranked.shape[-1])
-    gain = (shared_attention(ranked, attention) * values).sum(axis=-1)
-    return _of_best(gain, values, attention)[()]
+    attention, items = Attention.of(weights, top), ranked.shape[-1]
+    got = measured(ranked.ravel(), np.arange(0, ranked.size + 1, items), "exposure", attention)
+    gain = (got.reshape(ranked.shape) * values).sum(axis=-1)
+    return _of_best(gain, values, attention.vector(items))[()]
 
 
 def gini(values: ArrayLike) -> PerList:
