@@ -116,25 +116,29 @@ class Curve:
         levels += 1 / np.maximum(parts.by_list(seen * 1.0), 1)[parts.owner] - 1 / len(x)
         free = 1 - levels[at] - np.einsum("ij,ij->j", pull, design)
         alone = free < 0.1
-        error = np.zeros(len(outcome))
-        error[known] = np.where(alone, 0, residual) / np.sqrt(np.maximum(free, 0.1))
-        influence, pull = np.outer(-slopes, signal.doubt), pull * error[known]
-        for each, own in zip(influence, pull, strict=True):
-            each[known] += own
+        own = np.where(alone, 0, residual) / np.sqrt(np.maximum(free, 0.1))
+        # A row moves the slopes by its own error, and by its part in the estimate of the noise.
+        pull *= own
+        doubt = signal.doubt
+        shared = np.outer(pull @ doubt[known], slopes)
+        covariance = pull @ pull.T - shared - shared.T + np.outer(slopes, slopes) * (doubt @ doubt)
         # Noise in a cell's mean score is an error in its level too.
         slope = slopes @ (above - below).sum(axis=1) / (2 * STEP * len(x))
         noise = slope * signal.noise * (seen / parts.size)[part]
-        error -= noise
+        error = -noise
+        error[known] += own
+        pull *= error[known]
+        cross = np.array([sums(each) for each in pull])
         return cls(
             slopes,
-            influence @ influence.T,
+            covariance,
             seen,
             sums(y) - slopes @ pieces,
             pieces,
             below,
             above,
             sums(error**2, part) + variance * sums(alone * 1.0),
-            np.array([sums(each * error, part) for each in influence]),
+            cross - np.outer(slopes, sums(doubt * error, part)),
             float(variance + noise @ noise / len(x)),
         )
 
@@ -142,8 +146,10 @@ class Curve:
 def _edges(x: Floats, pieces: int) -> list[tuple[float, float]]:
     """Cuts that lie about evenly along a bell curve, so that the tails can bend too."""
     shares = [NormalDist().cdf(z) for z in np.linspace(-2.4, 2.4, pieces + 1)[1:-1]]
-    cuts = np.unique(np.quantile(x, shares))
-    inner = cuts[(x.min() < cuts) & (cuts < x.max())].tolist()
+    # The scores come nearly in order, where a sort is far quicker than `np.quantile`.
+    rising = np.sort(x)
+    cuts = np.unique(np.interp(np.multiply(shares, len(x) - 1), np.arange(len(x)), rising))
+    inner = cuts[(rising[0] < cuts) & (cuts < rising[-1])].tolist()
     return list(zip([-np.inf, *inner], [*inner, np.inf], strict=True))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenrank.arrays import Floats, scramble
+from evenrank.arrays import Floats, run_means, scramble
 from evenrank.bias.models import Bias, Distortion, parse_biases
 from evenrank.bias.outcomes import Estimates
 from evenrank.bias.outcomes_curve import Signal
@@ -121,8 +121,8 @@ class Debias(Method):
         if not unit:
             return np.zeros(len(part)), False
         everyone = mine(cells, 1, max_depth=task.criteria.max_depth)
-        tally = task.tally(task.pool.score)
-        gap = everyone.sum(parts.by_cell(tally.sums)) / everyone.size * tally.unit / unit
+        lead = parts.total(part, task.pool.score - run_means(task.pool.score, task.pool.starts))
+        gap = everyone.sum(parts.by_cell(lead)) / everyone.size / unit
         reach = np.full(len(wanted), 10.0)
         floor = np.where(everyone.exempt | (not self.allow_lowering), -np.maximum(gap, 0), -np.inf)
         floor = np.maximum(floor, -2 * reach[0])
