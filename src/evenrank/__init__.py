@@ -7,6 +7,7 @@ from evenrank.errors import EvenrankError
 
 if TYPE_CHECKING:
     from evenrank import methods, metrics
+    from evenrank import spark as spark
     from evenrank.exposure.policy import exposure_policy
     from evenrank.exposure.stream import ExposureStream
     from evenrank.exposure.tradeoff import exposure_tradeoff
@@ -44,7 +45,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    # `spark` needs an extra, so it stays out of `import *` and of tools that go through `dir`.
+    if name not in (*__all__, "spark"):
         raise AttributeError(f"module 'evenrank' has no attribute {name!r}")
     module = import_module(f"evenrank.{_HOMES.get(name, name)}")
     globals()[name] = getattr(module, name) if name in _HOMES else module

@@ -115,10 +115,3 @@ def test_bad_input_is_refused_with_its_cause(spread, options, message):
     )
     with pytest.raises(er.EvenrankError, match=message):
         audit(spread(table), **{"score": "score", "groups": "g", **options})
-
-
-def test_a_map_can_make_groups(spark):
-    from evenrank.spark import audit
-
-    frame = spark.range(40).selectExpr("id", "map('team', id div 20) as g")
-    assert audit(frame, score="id", groups="g").findings["group"].to_list() == ['g={"team":0}']

@@ -14,10 +14,23 @@ from evenrank.methods.quantiles import by_odds, to_pooled
 from tests.pools import make_task
 
 
-def test_without_the_extra_it_says_what_to_install():
-    code = "import sys; sys.modules['pyspark'] = None; import evenrank.spark"
-    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert 'pip install ".[spark]"' in said
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+def test_without_the_extra_only_its_use_fails_and_says_what_to_install():
+    run = python(
+        "import sys; sys.modules['pyspark'] = None; from evenrank import *; import evenrank as er;"
+        "print('imported'); er.spark.audit"
+    )
+    assert run.stdout == "imported\n"
+    assert "EvenrankError" in run.stderr and 'pip install ".[spark]"' in run.stderr
+
+
+def test_it_is_loaded_on_first_use():
+    pytest.importorskip("pyspark", reason='PySpark is missing: pip install ".[spark]"')
+    run = python("import sys, evenrank as er; print('pyspark' in sys.modules, er.spark.audit)")
+    assert run.stdout.startswith("False <function audit")
 
 
 @pytest.mark.parametrize("measure", ["position", "selection", "exposure"])

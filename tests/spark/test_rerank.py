@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import evenrank as er
-from evenrank.methods import Divergence, Exposure
+from evenrank.methods import Debias, Divergence, Exposure
 from tests.spark.compare import reranked, same_ranking, smooth_table
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -34,7 +34,7 @@ def test_xing_equals_one_machine(spread, data, small_batches, partitions, option
     same_ranking(spread(table, partitions), table, ["query", "shown_at"], **XING, **options)
 
 
-def test_a_method_that_pools_the_lists_equals_one_machine(spread, small_batches, monkeypatch):
+def test_repair_of_many_lists_takes_one_task_and_has_its_limit(spread, small_batches, monkeypatch):
     table = smooth_table(2000).with_columns(q=pl.col("id") % 20)
     frame, options = spread(table), {"score": "s", "groups": "a", "query": "q", "method": "repair"}
     small_batches(500)
@@ -43,6 +43,41 @@ def test_a_method_that_pools_the_lists_equals_one_machine(spread, small_batches,
     monkeypatch.setattr("evenrank.spark.batches.MAX_TASK_ROWS", 1000)
     with pytest.raises(er.EvenrankError, match="weighs all the lists together"):
         reranked(frame, "id", **options)
+
+
+@pytest.fixture
+def many_tasks(small_batches, monkeypatch):
+    """A table of 2,000 rows then takes several batches, and is too large for one task."""
+    small_batches(700)
+    monkeypatch.setattr("evenrank.spark.batches.MAX_TASK_ROWS", 1000)
+    monkeypatch.setattr("evenrank.spark.reranking._FEW", 1)
+
+
+def uneven_lists():
+    """Lists that differ in level, spread and make-up, with ties and with unknown values."""
+    table = smooth_table(2000).with_columns(q=(pl.col("id") + pl.col("a") * 7).sqrt().cast(int))
+    gap = (pl.col("id") % 17 == 0) | ((pl.col("s") > 4) & (pl.col("q") < 30))
+    return table.with_columns(
+        s=(pl.col("s") * (1 + pl.col("q") % 3)).round(1) + pl.col("q"),
+        known=pl.col("b"),
+        b=pl.when(~gap).then("b"),
+    )
+
+
+def test_divergence_over_many_lists_is_fitted_from_sums(spark, spread, many_tasks, caplog):
+    table = uneven_lists()
+    options = {"score": "s", "groups": "a,b", "query": "q", "test": "corrected"}
+    options["method"] = Divergence(max_steps=2)
+    found = same_ranking(spread(table), table, "id", **options)
+    assert (found["fair_score"] - found["s"]).round(9).n_unique() > 2
+    assert er.rerank(table, **options).to_dict()["notes"][0] in caplog.text
+    assert_frame_equal(found, reranked(spread(table, 3), "id", **options), check_exact=True)
+    assert spark._jsparkSession.sharedState().cacheManager().isEmpty()
+
+
+def test_an_assumed_bias_is_undone_batch_by_batch(spread, many_tasks):
+    table, method = uneven_lists(), Debias(bias="multiplicative:0.8:a=1")
+    same_ranking(spread(table), table, "id", score="s", groups="a,known", query="q", method=method)
 
 
 def test_binned_repair_keeps_its_promises_whatever_the_partitions(

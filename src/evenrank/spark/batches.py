@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 
+import polars as pl
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
+from evenrank.arrays import Ints, Keys
 from evenrank.errors import EvenrankError
-from evenrank.pool import Cells
+from evenrank.pool import Cells, Pool
 from evenrank.spark.frames import as_polars
 from evenrank.spark.survey import Survey
 from evenrank.spark.values import key
 from evenrank.tables.candidates import Candidates, candidates, in_no_list, separate_lists
 from evenrank.tables.columns import Columns
 from evenrank.tables.table import Table
+from evenrank.ties import in_score_order
 
 BATCH_ROWS = 200_000
 MAX_TASK_ROWS = 20_000_000
@@ -23,7 +26,7 @@ def count_lists(survey: Survey) -> int:
     """Refuses rows that are in no list, and a list too long for a task."""
     if not (name := survey.names.query):
         return 1
-    sizes = survey.frame.groupBy(key(survey.column(name)).alias("list")).count()
+    sizes = survey.frame.groupBy(key(sql.col("list")).alias("list")).count()
     alike = sizes.groupBy(sql.lower("list").alias("folded")).agg(
         sql.count("*").alias("lists"),
         sql.max("count").alias("longest"),
@@ -47,17 +50,11 @@ def count_lists(survey: Survey) -> int:
     return int(lists)
 
 
-def with_list(survey: Survey) -> DataFrame:
-    """The rows, with the query as `list` if there is one."""
-    query = survey.names.query
-    return survey.frame.withColumn("list", survey.column(query)) if query else survey.frame
-
-
 def dealt(survey: Survey) -> tuple[DataFrame, int]:
-    """The rows with their `list` and `batch`, which only the table's content decides."""
+    """The rows with their `batch`, which only the table's content decides; and how many batches."""
     count = -(-survey.rows // BATCH_ROWS)
     batch = sql.pmod(sql.xxhash64(key(sql.col("list"))), sql.lit(count))
-    return with_list(survey).withColumn("batch", batch), count
+    return survey.frame.withColumn("batch", batch), count
 
 
 def as_candidates(batch: pa.Table, cells: Cells) -> Candidates:
@@ -73,9 +70,19 @@ def as_candidates(batch: pa.Table, cells: Cells) -> Candidates:
     return replace(found, pool=pool)
 
 
-def with_content(
-    found: Candidates, batch: pa.Table, header: list[str], names: Columns
-) -> Candidates:
-    """The same, knowing the user's columns, which break ties."""
-    frame = as_polars(batch.select(range(len(header))).rename_columns(header))
-    return replace(found, frame=frame, names=names)
+def in_order(
+    found: Candidates, batch: pa.Table, header: list[str], names: Columns, seed: int
+) -> tuple[Pool, Keys]:
+    """`in_score_order`, with the user's columns to break ties."""
+
+    def content(rows: Ints) -> Keys:
+        own = as_polars(batch.select(range(len(header))).rename_columns(header))
+        try:
+            return replace(found, frame=own, names=names).content(rows)
+        except (ValueError, OverflowError, pl.exceptions.PanicException):
+            # A date too far off to be written as text goes by its number.
+            return replace(found, frame=own.select(pl.all().to_physical()), names=names).content(
+                rows
+            )
+
+    return in_score_order(found.pool, seed, content)

@@ -71,9 +71,9 @@ def by_batch(
     return frame.repartition(count, "batch").groupBy("batch").applyInArrow(run, schema)
 
 
-def taken(table: pa.Table, rows: Ints, added: pl.DataFrame) -> pa.Table:
-    """These rows, with more columns. The user's own never leave Arrow, so their types stay."""
-    table = table.take(rows)
+def taken(table: pa.Table, own: int, rows: Ints, added: pl.DataFrame) -> pa.Table:
+    """These rows of the user's `own` columns, which never leave Arrow, and more columns."""
+    table = table.select(range(own)).take(rows)
     for column in added:
         table = table.append_column(column.name, column.to_arrow())
     return table
@@ -88,13 +88,18 @@ def changed() -> EvenrankError:
 
 @contextmanager
 def on_spark() -> Iterator[None]:
-    """Raise an executor's EvenrankError as itself."""
+    """Raise what the user caused as an EvenrankError, also where an executor met it."""
     try:
         with warnings.catch_warnings():
             # PySpark checks pandas' version even where, as here, only Arrow is used.
             warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
             yield
-    except PythonException as error:
+    except (PythonException, pl.exceptions.PanicException) as error:
         if raised := _RAISED.search(str(error)):
             raise EvenrankError(raised[1]) from None
+        if "out-of-range date" in str(error):
+            raise EvenrankError(
+                "A column in --groups, --query or --selected holds a date more than 262,000 years "
+                "off. Cast it to a string."
+            ) from None
         raise

@@ -13,7 +13,8 @@ from evenrank.spark import batches
 from evenrank.spark.fitted import Fitted
 from evenrank.spark.frames import by_batch, changed, collected, mapped, taken
 from evenrank.spark.survey import Survey
-from evenrank.ties import by_new_scores, in_score_order
+from evenrank.tables.candidates import is_negated
+from evenrank.ties import by_new_scores
 
 _BETWEEN = ("original_rank", "fair_score", "score", "cell", "key", "batch")
 """What a row carries from the ranking by old scores to the ranking by new ones."""
@@ -50,8 +51,8 @@ def ranked(survey: Survey, fitted: Fitted, seed: int) -> DataFrame:
         batch = table["batch"][0].as_py()
         if len(table) != sizes[batch]:
             raise changed()
-        local = batches.with_content(batches.as_candidates(table, cells), table, header, names)
-        pool, keys = in_score_order(local.pool, seed, local.content)
+        local = batches.as_candidates(table, cells)
+        pool, keys = batches.in_order(local, table, header, names, seed)
         scores, fair_batch = (each[pool.row] for each in fair(table))
         added = {
             "original_rank": above[batch] + np.arange(1, len(pool) + 1),
@@ -61,7 +62,7 @@ def ranked(survey: Survey, fitted: Fitted, seed: int) -> DataFrame:
             "key": keys.view(np.int64),
             "batch": fair_batch,
         }
-        return taken(table.select(range(len(header))), pool.row, pl.DataFrame(added))
+        return taken(table, len(header), pool.row, pl.DataFrame(added))
 
     def rank_again(table: pa.Table) -> pa.Table:
         row = np.argsort(table["original_rank"].to_numpy())
@@ -72,9 +73,9 @@ def ranked(survey: Survey, fitted: Fitted, seed: int) -> DataFrame:
             "original_rank": was[order],
             "fair_score": new[order],
         }
-        return taken(table.select(range(len(header))), row[order], pl.DataFrame(added))
+        return taken(table, len(header), row[order], pl.DataFrame(added))
 
-    frame = batches.with_list(survey)
+    frame = survey.frame
     own = frame.schema.fields[: len(header)]
     between = StructType([*own])
     for name in _BETWEEN:
@@ -83,7 +84,7 @@ def ranked(survey: Survey, fitted: Fitted, seed: int) -> DataFrame:
     frame = mapped(frame, deal, StructType([*frame.schema]).add("batch", "long"))
     frame = by_batch(frame, len(sizes), rank, between)
     frame = by_batch(frame, len(fair_above), rank_again, schema.add("fair_score", "double"))
-    if survey.about["lower_is_better"]:
+    if is_negated(names):
         frame = frame.withColumn("fair_score", 0.0 - sql.col("fair_score"))
     return frame
 

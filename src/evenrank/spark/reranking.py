@@ -14,27 +14,28 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 
-from evenrank.arrays import Ints
+from evenrank.arrays import Keys
 from evenrank.errors import EvenrankError, counted, inert
-from evenrank.groups.mining import Groups
 from evenrank.jobs.loaded import Loaded
 from evenrank.jobs.options import RerankOptions
 from evenrank.jobs.rerank import Reranking
 from evenrank.jobs.run import Source
-from evenrank.methods.base import Task
+from evenrank.methods.base import Method, Task
 from evenrank.methods.divergence import Divergence
 from evenrank.methods.repair import Repair
-from evenrank.spark import batches, one_list
+from evenrank.pool import Pool
+from evenrank.spark import batches, kinds, one_list, pooled
 from evenrank.spark.fitted import Fitted
 from evenrank.spark.frames import by_batch, on_spark, taken
 from evenrank.spark.histogram import Histogram
 from evenrank.spark.survey import Survey
-from evenrank.tables.candidates import Candidates
+from evenrank.tables.candidates import Candidates, is_negated
 from evenrank.tables.columns import unused
 from evenrank.tables.table import Table
-from evenrank.ties import in_score_order
 
 _log = logging.getLogger("evenrank")
+_FEW = 10
+"""So few batches are ranked sooner by one task than with a round over the cluster for each step."""
 
 
 def rerank(df: DataFrame, **options: Any) -> DataFrame:
@@ -50,85 +51,92 @@ def rerank(df: DataFrame, **options: Any) -> DataFrame:
         if lists == 1 and type(given.method) in (Repair, Divergence):
             found = Histogram.of(survey.frame, survey.cells, survey.extent, given.attention)
             fitted = Fitted.of(found, given.method, given)
-            result = _finished(one_list.ranked(survey, fitted, given.seed), survey, df.columns)
+            result = _finished(one_list.ranked(survey, fitted, given.seed), survey)
             notes = fitted.notes
         else:
-            result, notes = _in_batches(survey, lists, given, df.columns)
+            result, notes = _in_batches(survey, lists, given)
     for note in [*notes, *survey.about["notes"]]:
         _log.warning(inert(note))
     return result
 
 
 def _in_batches(
-    survey: Survey, lists: int, given: RerankOptions, columns: list[str]
+    survey: Survey, lists: int, given: RerankOptions
 ) -> tuple[DataFrame, Sequence[str]]:
-    assert given.method is not None
-    if lists > 1 and not given.method.pools_lists(survey.cells):
+    method, cells, header, names = given.method, survey.cells, survey.header, survey.names
+    assert method is not None
+    groups, negated = given.groups_of(cells), is_negated(names)
+    propose: pooled.Propose = method.propose
+    notes: Sequence[str] = ()
+    if lists > 1 and not pooled.pools_lists(method, cells):
         frame, count = batches.dealt(survey)
-    elif survey.rows <= batches.MAX_TASK_ROWS:
-        frame, count = batches.with_list(survey).withColumn("batch", sql.lit(0)), 1
+    elif lists > 1 and type(method) is Divergence and survey.rows > _FEW * batches.BATCH_ROWS:
+        frame, count = batches.dealt(survey)
+        propose, notes = pooled.with_bonuses(survey, lists, groups, given)
     else:
-        why, use = "needs all the rows of a list at once", "repair or divergence"
-        if lists > 1:
-            why, use = "weighs all the lists together", "exposure or floors"
-        raise EvenrankError(
-            f"--method {given.method.name} {why}, so it runs in one task, which holds "
-            f"{batches.MAX_TASK_ROWS:,} rows, not {survey.rows:,}. Use --method {use}."
+        _check_one_task(survey, lists, method)
+        frame, count = survey.frame.withColumn("batch", sql.lit(0)), 1
+
+    def reranked(found: Candidates, pool: Pool, keys: Keys) -> tuple[pl.DataFrame, Sequence[str]]:
+        """Each `row` in the new order, with the new columns; and the method's notes."""
+        task = Task(replace(pool, negated=negated), keys, groups, given)
+        proposal, numbered = (
+            propose(task),
+            Table(pl.DataFrame({"row": np.arange(len(pool))}), given),
         )
-    cells, header, names = survey.cells, survey.header, survey.names
-    groups, negated = given.groups_of(cells), survey.about["lower_is_better"]
+        loaded = Loaded(numbered, found, Source.of(numbered, 0))
+        return Reranking(loaded, task, method, proposal).table, proposal.notes
 
     # A trial, with a row of each cell, finds wrong settings and the columns that the method adds.
     every = np.arange(len(cells))
-    trial = pa.table({"score": np.ones(len(cells)), "cell": every, "list": every})
-    added = _reranked(batches.as_candidates(trial, cells), negated, groups, given)[1]
+    rows = pa.table({"score": np.ones(len(cells)), "cell": every, "list": every})
+    trial = batches.as_candidates(rows, cells)
     schema = StructType(frame.schema.fields[: len(header)])
-    for column in added:
+    for column in reranked(trial, trial.pool, every.astype(np.uint64))[0].drop("row"):
         schema.add(column.name, "double" if column.dtype.is_float() else "long")
     heard = frame.sparkSession.sparkContext.accumulator({}, _ByBatch())
 
     def work(batch: pa.Table) -> pa.Table:
-        found = batches.with_content(batches.as_candidates(batch, cells), batch, header, names)
-        rows, added, notes = _reranked(found, negated, groups, given)
-        heard.add({batch["batch"][0].as_py(): notes})
-        return taken(batch.select(range(len(header))), rows, added)
+        found = batches.as_candidates(batch, cells)
+        table, said = reranked(found, *batches.in_order(found, batch, header, names, given.seed))
+        heard.add({batch["batch"][0].as_py(): said})
+        return taken(batch, len(header), table["row"].to_numpy(), table.drop("row"))
 
     # Run now and kept, so that a list that cannot be ranked is an error here and not halfway
     # through the caller's write.
-    result = _finished(by_batch(frame, count, work, schema), survey, columns).persist()
+    result = _finished(by_batch(frame, count, work, schema), survey).persist()
     try:
         result.count()
     except BaseException:
         result.unpersist()
         raise
-    return result, _told(heard.value, count)
+    return result, [*notes, *_told(heard.value, count)]
 
 
-def _reranked(
-    found: Candidates, negated: bool, groups: Groups, given: RerankOptions
-) -> tuple[Ints, pl.DataFrame, Sequence[str]]:
-    """The rows in their new order, the new columns, and the method's notes."""
-    assert given.method is not None
-    pool, keys = in_score_order(replace(found.pool, negated=negated), given.seed, found.content)
-    task = Task(pool, keys, groups, given)
-    proposal = given.method.propose(task)
-    numbered = Table(pl.DataFrame({"row": np.arange(len(pool))}), given)
-    loaded = Loaded(numbered, found, Source.of(numbered, 0))
-    table = Reranking(loaded, task, given.method, proposal).table
-    return table["row"].to_numpy(), table.drop("row"), proposal.notes
+def _check_one_task(survey: Survey, lists: int, method: Method) -> None:
+    if survey.rows > batches.MAX_TASK_ROWS:
+        why, use = "needs all the rows of a list at once", "repair or divergence"
+        if lists > 1:
+            why, use = "weighs all the lists together", "divergence, exposure or floors"
+        raise EvenrankError(
+            f"--method {method.name} {why}, so it runs in one task, which holds "
+            f"{batches.MAX_TASK_ROWS:,} rows, not {survey.rows:,}. Use --method {use}."
+        )
 
 
-def _finished(frame: DataFrame, survey: Survey, columns: list[str]) -> DataFrame:
-    """With the rows that have no score, and under the user's names."""
+def _finished(frame: DataFrame, survey: Survey) -> DataFrame:
+    """With the rows that have no score, and with the user's names and types."""
     if survey.unscored is not None:
         frame = frame.unionByName(survey.unscored.drop("score"), allowMissingColumns=True)
-    names = list(columns)
-    for name in frame.columns[len(columns) :]:
+    names = list(survey.schema.names)
+    own = [kinds.recast(frame.schema[at], each.dataType) for at, each in enumerate(survey.schema)]
+    added = frame.columns[len(own) :]
+    for name in added:
         names.append(unused(name, names))
         if names[-1] != name:
             note = f"The table has a column {name!r}, so the new one is {names[-1]!r}."
             survey.about["notes"].append(note)
-    return frame.toDF(*names)
+    return frame.select(*own, *added).toDF(*names)
 
 
 class _ByBatch(AccumulatorParam[dict[int, Sequence[str]]]):

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as sql
-from pyspark.sql.types import MapType
+from pyspark.sql.types import StructType
 
 from evenrank.arrays import Floats
 from evenrank.declare import flag
 from evenrank.errors import EvenrankError, listing
 from evenrank.pool import Cells
-from evenrank.spark import values
+from evenrank.spark import kinds, values
 from evenrank.spark.frames import changed, collected
 from evenrank.tables.candidates import (
     cells_of,
@@ -26,7 +26,7 @@ from evenrank.tables.candidates import (
     selected_rows,
 )
 from evenrank.tables.columns import Columns
-from evenrank.tables.frames import as_text, column_names
+from evenrank.tables.frames import as_text, column_names, needed
 from evenrank.tables.labels import check_values, too_many_spellings
 from evenrank.tables.table import Table
 
@@ -37,9 +37,11 @@ MAX_COMBINATIONS = 200_000
 class Survey:
     frame: DataFrame
     """The rows that have a score: the user's columns as c0, c1 and so on, `score` (higher is
-    better), `cell`, and `selected` where a column says so."""
+    better), `cell`, and `list` and `selected` where columns say so."""
     unscored: DataFrame | None
     header: list[str]
+    schema: StructType
+    """The user's own, with their names and types."""
     names: Columns
     cells: Cells
     selected: Floats | None
@@ -56,10 +58,15 @@ class Survey:
         names = checked_names(options, header)
         bins = dict(names.bins)
         frame = source.toDF(*(f"c{at}" for at in range(len(header))))
-        raw = dict(zip(header, map(sql.col, frame.columns), strict=True))
-        kinds = dict(zip(header, (field.dataType for field in frame.schema), strict=True))
+        frame = frame.select(*(kinds.recast(f, kinds.carried(f.dataType)) for f in frame.schema))
+        raw, kind = {}, {}
+        for at in needed(header, options, whole=options.command == "rerank"):
+            name, field = header[at], frame.schema[at]
+            kinds.check_carried(name, field.dataType)
+            kind[name] = field.dataType
+            raw[name] = kinds.as_label(sql.col(field.name), field.dataType)
         numbers = {
-            name: values.number(raw[name], kinds[name], names.missing_in(name, numeric=True))
+            name: values.number(raw[name], kind[name], names.missing_in(name, numeric=True))
             for name in filter(None, [names.order, *bins])
         }
         negated = is_negated(names)
@@ -68,8 +75,6 @@ class Survey:
         scored = frame.where(sql.isnotnull("score"))
 
         labels = [name for name in names.groups if name not in bins]
-        # Spark cannot compare maps.
-        raw |= {name: sql.to_json(raw[name]) for name in labels if isinstance(kinds[name], MapType)}
         found = _first_look(frame, numbers, raw, labels, names)
         if unscored := found.rows - found.scored:
             notes.append(leave_out(names, unscored, found.rows))
@@ -89,6 +94,8 @@ class Survey:
         selected = None
         if names.selected:
             selected = np.bincount(known["cell"], known["rows"] * known["selected"]).astype(float)
+        if names.query:
+            scored = scored.withColumn("list", raw[names.query])
         if not names.order:
             scored = scored.withColumn("score", sql.col("selected").cast("double"))
         about = {
@@ -99,14 +106,11 @@ class Survey:
         }
         rest = frame.where(sql.isnull("score")) if unscored else None
         extent = found.low, found.high, found.distinct
-        return cls(scored, rest, header, names, cells, selected, extent, about)
+        return cls(scored, rest, header, source.schema, names, cells, selected, extent, about)
 
     @property
     def rows(self) -> int:
         return int(self.cells.size.sum())
-
-    def column(self, name: str) -> Column:
-        return sql.col(f"c{self.header.index(name)}")
 
 
 def _check_call(source: Any, options: Columns) -> None:
