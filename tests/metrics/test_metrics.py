@@ -229,3 +229,12 @@ def test_an_array_of_numbers_gives_what_a_list_of_them_gives(labels):
 def test_an_index_outside_the_pool_is_refused(ranking):
     with pytest.raises(EvenrankError, match="from 0 to 1"):
         metrics.skew(ranking, "AB")
+
+
+def test_a_tuple_is_a_row_in_a_batch_and_a_label_in_one_list():
+    rows = [("a", "b"), ("b", "a"), ("a", "b")]
+    batch = metrics.exposure([[0, 1]] * 3, rows)
+    assert batch.labels == ("a", "b")
+    assert batch["a"] == pytest.approx(LOG[[0, 1, 0]])
+    assert metrics.exposure([0, 1, 2], rows)["b", "a"] == pytest.approx(LOG[1])
+    assert metrics.exposure([[0, 1, 2]] * 3, rows)["b", "a"] == pytest.approx([LOG[1]] * 3)

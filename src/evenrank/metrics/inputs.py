@@ -71,23 +71,14 @@ class Shown:
     def of(
         cls, ranking: ArrayLike, pool: tuple[int, ...], weights: Weights = "log", top: Top = None
     ) -> "Shown":
-        try:
-            order = np.asarray(ranking)
-        except ValueError:
-            order = np.empty(0)
-        if order.dtype.kind not in "iu" or order.ndim not in (1, 2) or not order.size:
-            raise EvenrankError(
-                "ranking must be item indices, best first: one list, or a batch of lists of one "
-                "length. To rank by scores, pass np.argsort(-scores)."
-            )
+        order = _read_ranking(ranking)
         attention, batch = Attention.of(weights, top), order.ndim == 2
-        order = order.reshape(-1, order.shape[-1])
-        if isinstance(attention.top, str):
-            order = order[:, : attention.cutoff(np.array([pool[-1]]))[0]]
-        else:
-            order = order[:, : attention.top]
+        if isinstance(cutoff := attention.top, str):
+            cutoff = attention.cutoff(np.array([pool[-1]]))[0]
+        order = order[:, :cutoff] if batch else order[None, :cutoff]
         shown = cls(order.astype(np.intp, copy=False), pool[-1], batch, attention)
-        shown.check(pool)
+        if len(pool) > 1:
+            shown.check(pool)
         ordered = shown.order.copy()
         ordered.sort()
         if _highest(ordered) >= pool[-1]:
@@ -147,7 +138,7 @@ class Grouped:
     def of(
         cls, ranking: ArrayLike, groups: Any, weights: Weights = "log", top: Top = None
     ) -> "Grouped":
-        labels, codes, size = _numbered(groups) or _labelled(groups)
+        labels, codes, size = _numbered(groups) or _labelled(groups, ranking)
         shown = Shown.of(ranking, codes.shape, weights, top)
         codes = codes.reshape(-1, shown.items)
         return cls(shown, labels, codes, shown.along(codes), size)
@@ -162,7 +153,7 @@ class Grouped:
     def targets(self, shares: Shares) -> Floats:
         """Lists × groups. Those without a given share divide what is left by their sizes."""
         found = self.size / self.shown.items if shares is None else self._with_given(shares)
-        return found.repeat(len(self.shown.order) // len(found), axis=0)
+        return found if len(found) == len(self.ranked) else found.repeat(len(self.ranked), axis=0)
 
     def distribution(self, shares: Shares) -> Floats:
         """The targets, for a divergence: in each list they add up to 1."""
@@ -196,6 +187,19 @@ class Grouped:
         return ByGroup(self.labels, values if self.shown.batch else values[0])
 
 
+def _read_ranking(ranking: ArrayLike) -> Ints:
+    try:
+        order = np.asarray(ranking)
+    except ValueError:
+        order = np.empty(0)
+    if order.dtype.kind not in "iu" or order.ndim not in (1, 2) or not order.size:
+        raise EvenrankError(
+            "ranking must be item indices, best first: one list, or a batch of lists of one "
+            "length. To rank by scores, pass np.argsort(-scores)."
+        )
+    return order
+
+
 def _total(width: int, codes: Ints, values: NDArray[Any] | None = None) -> Floats:
     if values is not None:
         codes, values = np.broadcast_arrays(codes, values)
@@ -220,10 +224,14 @@ def _numbered(groups: Any) -> tuple[tuple[str, ...], Ints, Floats] | None:
     return (_DIGITS[: last + 1], groups, np.array([size], dtype=float)) if all(size) else None
 
 
-def _labelled(groups: Any) -> tuple[tuple[str, ...], Ints, Floats]:
+def _labelled(groups: Any, ranking: ArrayLike) -> tuple[tuple[str, ...], Ints, Floats]:
     """The labels as names, each item's code in the labels' own shape, and the groups' sizes."""
     if isinstance(groups, list | tuple | str) and groups:
         nested = isinstance(groups[0], list | np.ndarray)
+        if isinstance(groups[0], tuple):
+            # A tuple is one label, such as an intersection, unless it can be a list's row.
+            *lists, shown = _read_ranking(ranking).shape
+            nested = lists == [len(groups)] and len(groups[0]) >= shown
         shape = (len(groups), len(groups[0])) if nested else (len(groups),)
     else:
         shape = np.shape(groups)

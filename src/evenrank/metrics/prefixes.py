@@ -12,12 +12,12 @@ from evenrank.declare import checked, whole
 from evenrank.metrics.inputs import ByGroup, Grouped, PerList, Shares, divide
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def skew(ranking: ArrayLike, groups: Any, *, top: Top = None, shares: Shares = None) -> ByGroup:
     """ln(a group's share of the top / its target share): 0 is fair, and −inf is absent."""
     given = Grouped.of(ranking, groups, top=top)
     found = given.total(given.ranked) / given.ranked.shape[1]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return given.by_group(np.log(found / given.targets(shares)))
+    return given.by_group(np.log(found / given.targets(shares)))
 
 
 def ndkl(ranking: ArrayLike, groups: Any, *, top: Top = None, shares: Shares = None) -> PerList:

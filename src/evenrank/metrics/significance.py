@@ -44,12 +44,13 @@ def passes_fair(
     codes = sorted({given.find(name) for name in protected_names(protect)})
     if not codes:
         raise EvenrankError("protect must name a group, or a list of them.")
+    targets = given.targets(shares)[:, codes]
     if finite_pool and shares:
         raise EvenrankError(
             "A finite pool sets the shares itself. Leave out shares or finite_pool."
         )
     (lists, length), pool = given.ranked.shape, given.shown.items if finite_pool else None
-    targets, passed = given.targets(shares)[:, codes], np.ones(lists, dtype=bool)
+    passed = np.ones(lists, dtype=bool)
     each = alpha / np.maximum(np.count_nonzero(targets, axis=1), 1)
     for code, share in zip(codes, targets.T, strict=True):
         kinds, kind = np.unique(share + 1j * each, return_inverse=True)
