@@ -7,7 +7,7 @@ import pytest
 import evenrank as er
 from evenrank.bias.market import Market
 from evenrank.cli import main
-from evenrank.methods import METHODS
+from evenrank.methods import METHODS, Exposure
 from evenrank.methods.epsilon_greedy import EpsilonGreedy
 from tests.exposure.dense import dense_optimum, members_of
 
@@ -201,3 +201,8 @@ def test_a_sweep_counts_its_cases_in_words():
 def test_a_swept_bias_out_of_range_is_shown_as_it_is_typed():
     with pytest.raises(er.EvenrankError, match=r"up to 1, not 'multiplicative:2'\.$"):
         er.simulate(sweep="bias=0.5,2")
+
+
+def test_exposure_objects_go_by_their_fairness():
+    objects = [Exposure(fairness="impact"), Exposure(fairness="treatment")]
+    assert rows(methods=objects) == rows(methods="impact,treatment")

@@ -30,6 +30,10 @@ def parse_methods(value: Any) -> tuple[str | Method, ...]:
     return chosen
 
 
+def row_name(method: Method) -> str:
+    return method.fairness if isinstance(method, Exposure) else method.name
+
+
 def _setting(name: str) -> Any:
     return name, Any, field(default=None, metadata=declaration(name).metadata)
 
@@ -60,7 +64,7 @@ class CompareOptions(_Settings, TaskOptions):  # type: ignore[misc]
                     # A row such as parity sets its own fairness.
                     overruled = chosen in FAIRNESS and chosen != given.get("fairness")
                     used.update(set(method.names()) - ({"fairness"} if overruled else set()))
-                name = method.fairness if isinstance(method, Exposure) else method.name
+                name = row_name(method)
                 if method not in found.values():
                     tries = (f"{name} {n}" if n > 1 else name for n in range(1, len(found) + 2))
                     found[next(each for each in tries if each not in found)] = method

@@ -11,7 +11,7 @@ from evenrank.bias.models import parse_biases
 from evenrank.declare import checked, number, option, whole
 from evenrank.errors import EvenrankError, not_found
 from evenrank.exposure.floors import FAIRNESS
-from evenrank.jobs.compare_options import NONE, parse_methods
+from evenrank.jobs.compare_options import NONE, parse_methods, row_name
 from evenrank.methods import METHODS, Method, declaration
 from evenrank.methods.debias import Debias
 from evenrank.methods.exposure import Exposure
@@ -104,7 +104,7 @@ class SimulateOptions(Market):
         for each in usual if self.methods is None else self.methods:
             if each == NONE:
                 continue
-            name = each if isinstance(each, str) else each.name
+            name = each if isinstance(each, str) else row_name(each)
             if name in found:
                 raise EvenrankError(f"--methods holds {name!r} twice. Name each method once.")
             found[name] = self._named(each) if isinstance(each, str) else each
