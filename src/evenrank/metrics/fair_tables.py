@@ -12,6 +12,8 @@ from evenrank.compiled import kernel
 from evenrank.errors import EvenrankError
 
 MAX_LENGTH = 200_000
+_TRIALS = 8
+"""About how many levels are tried to adjust a table."""
 _SAME = 1 + 1e-9
 """Probabilities this close are equal but for round-off."""
 
@@ -42,12 +44,12 @@ def make_table(length: int, share: float, alpha: float, pool: int, adjust: bool)
             f"FA*IR tests at most {MAX_LENGTH:,} positions, not {length:,}. Pass --top."
         )
     members = float(round(share * pool)) if pool else share
-    steps, counts = table_steps(length, share), np.arange(length + 2.0)
+    walk = kernel(_walk, table_steps(length, share) * (_TRIALS if adjust else 1))
+    counts = np.arange(length + 2.0).data
 
     def probe(level: float) -> tuple[FairTable, float, float]:
         minimum, alive = np.empty(length, dtype=np.int64), np.zeros(length + 2)
-        arrays = minimum.data, alive.data, counts.data
-        failed, low, high = kernel(_walk, steps)(members, pool, level * _SAME, *arrays)
+        failed, low, high = walk(members, pool, level * _SAME, minimum.data, alive.data, counts)
         minimum.flags.writeable = False
         return FairTable(minimum, level, failed), low, high
 
