@@ -52,6 +52,6 @@ def _add(section: Any, declared: Field[Any], prefix: str = "") -> None:
         how = {"action": "store_true"}
     else:
         how = {"action": "append" if about["repeat"] else "store", "metavar": about["metavar"]}
-        if isinstance(default, str | int | float):
+        if isinstance(default, str | int | float) and default != "":
             text += f" Default: {default}."
     section.add_argument(flag(declared.name), help=text.replace("%", "%%"), **how)
