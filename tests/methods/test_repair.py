@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -182,3 +184,20 @@ def test_small_repaired_tables_pass_the_four_fifths_rule():
     repaired, failing = four_fifths_failures(tables=60)
     assert repaired > 10
     assert failing <= 0.05 * repaired
+
+
+@pytest.mark.parametrize(
+    ("widths", "rows", "length", "depth"), [((2, 3), 60_000, 6, None), ((2,) * 12, 6000, 6000, 2)]
+)
+def test_promises_hold_with_many_lists_or_many_attributes(widths, rows, length, depth):
+    score, table = random_table(3, rows=rows, widths=widths)
+    score, query = score - 0.5 * (table["a1"] == "0"), np.arange(rows) // length
+    after, fixed = run(score, {**table, "q": query}, query="q", max_depth=depth)
+    assert len(fixed.before.findings) > 0
+    assert fixed.after.findings.is_empty()
+    mean = np.bincount(query, score) / length
+    np.testing.assert_allclose(np.bincount(query, after) / length, mean, atol=1e-11)
+    old, new = score - mean[query], after - mean[query]
+    for pair in combinations(table, 2):
+        for mask in all_groups({name: table[name] for name in pair}).values():
+            assert new[mask].mean() >= min(old[mask].mean(), 0) - 1e-8

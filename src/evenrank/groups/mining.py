@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,12 @@ from numpy.typing import NDArray
 
 from evenrank.arrays import Bools, Floats, Ints, scramble
 from evenrank.errors import EvenrankError
+from evenrank.groups.layout import Block, Layout, Partition, split
 from evenrank.pool import Cells
 
 MAX_GROUPS = 200_000
 MAX_VISITS = 2_000_000_000
 """Sets of attributes × cells: the work of one roll-up."""
-_CACHED_VISITS = 20_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class _Block:
-    """The groups that fix one set of attributes: those of a shorter set, split by one more."""
-
-    attributes: tuple[int, ...]
-    span: slice
-    lookup: Ints
-    """From (group in the shorter set, value) to the group here; one past the last for none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +29,7 @@ class Groups:
     size: Ints
     deepest: int
     """The most attributes that a group may fix."""
-    _blocks: list[_Block]
+    layout: Layout
 
     def __len__(self) -> int:
         return len(self.size)
@@ -89,28 +80,29 @@ class Groups:
         order, ordered = self._sorted
         return np.asarray(order[np.searchsorted(ordered, _as_keys(codes))])
 
-    def partitions(self) -> Iterator[tuple[slice, Ints]]:
-        """For each set of attributes: its groups' span, and each cell's place in that span.
-
-        A cell in none of them has the place just past the span's end.
-        """
-        if len(self._blocks) * len(self.cells) <= _CACHED_VISITS:
-            return iter(self._partitions)
-        return self._walk()
+    def partitions(self) -> Iterator[Partition]:
+        return self.layout.partitions()
 
     def sum(self, per_cell: NDArray[Any]) -> Floats:
         """Add up a number per cell over each group."""
         total, per_cell = np.empty(len(self)), np.asarray(per_cell, dtype=float)
-        for span, place in self.partitions():
-            total[span] = np.bincount(place, per_cell, span.stop - span.start + 1)[:-1]
+        for place, bins, partitions in self.layout.folds():
+            per_bin = np.bincount(place, per_cell, bins)
+            for span, inner in partitions:
+                total[span] = np.bincount(inner, per_bin)[: span.stop - span.start]
         return total
 
     def spread(self, per_group: NDArray[Any]) -> Floats:
         """Add up, for each cell, a number per group over the groups that hold it."""
         total = np.zeros(len(self.cells))
-        for span, place in self.partitions():
-            if np.count_nonzero(per_group[span]):
-                total += np.concatenate((per_group[span], [0]))[place]
+        for place, _, partitions in self.layout.folds():
+            shares = [
+                np.concatenate((per_group[span], [0]))[inner]
+                for span, inner in partitions
+                if np.count_nonzero(per_group[span])
+            ]
+            if shares:
+                total += reduce(add, shares)[place]
         return total
 
     def overlap(self, index: int) -> Floats:
@@ -123,17 +115,6 @@ class Groups:
         order = np.argsort(keys)
         return order, keys[order]
 
-    @cached_property
-    def _partitions(self) -> list[tuple[slice, Ints]]:
-        return list(self._walk())
-
-    def _walk(self) -> Iterator[tuple[slice, Ints]]:
-        path: list[Ints] = [np.zeros(len(self.cells), dtype=np.intp)]
-        for block in self._blocks:
-            del path[len(block.attributes) :]
-            path.append(block.lookup[_split(self.cells, path[-1], block.attributes[-1])])
-            yield block.span, path[-1]
-
 
 def mine(
     cells: Cells, min_size: float, *, min_single: float = 1, max_depth: int | None = None
@@ -143,37 +124,35 @@ def mine(
     deepest = min(max_depth or width, width)
     weight = cells.size.astype(float)
     _refuse_hopeless(cells, min_size, deepest)
-    blocks: list[_Block] = []
+    blocks: dict[tuple[int, ...], Block] = {}
     codes: list[Ints] = [np.empty((0, width), dtype=np.int32)]
     sizes: list[Ints] = [np.empty(0, dtype=np.int64)]
 
     def extend(fixed: tuple[int, ...], place: Ints, known: Ints) -> None:
         for attribute in range(fixed[-1] + 1 if fixed else 0, width):
             values = len(cells.values[attribute])
-            pair = _split(cells, place, attribute)
+            pair = split(cells, place, attribute)
             size = np.bincount(pair, weight, (len(known) + 1) * values)
             kept = (size[:-values] >= max(min_size if fixed else min_single, 1)).nonzero()[0]
             if not kept.size:
                 continue
-            start = blocks[-1].span.stop if blocks else 0
+            start = next(reversed(blocks.values())).span.stop if blocks else 0
             if start + len(kept) > MAX_GROUPS or len(blocks) * len(cells) > MAX_VISITS:
                 raise _too_many(deepest)
             lookup = np.full(len(size), len(kept))
             lookup[kept] = np.arange(len(kept))
             found = known[kept // values]
             found[:, attribute] = kept % values
-            blocks.append(_Block((*fixed, attribute), slice(start, start + len(kept)), lookup))
+            blocks[*fixed, attribute] = Block(slice(start, start + len(kept)), lookup)
             codes.append(found)
             sizes.append(size[kept].astype(np.int64))
             if len(fixed) + 1 < deepest:
                 extend((*fixed, attribute), lookup[pair], found)
 
     extend((), np.zeros(len(cells), dtype=np.intp), np.full((1, width), -1, dtype=np.int32))
-    return Groups(cells, np.concatenate(codes), np.concatenate(sizes), deepest, blocks)
-
-
-def _split(cells: Cells, place: Ints, attribute: int) -> Ints:
-    return np.asarray(place * len(cells.values[attribute]) + cells.codes[:, attribute])
+    return Groups(
+        cells, np.concatenate(codes), np.concatenate(sizes), deepest, Layout(cells, blocks)
+    )
 
 
 def _as_keys(codes: Ints) -> NDArray[Any]:

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints
+from evenrank.arrays import Floats, Ints, runs
 from evenrank.groups.mining import Groups
 from evenrank.groups.tally import Parts
 
 _SETTLED = 1e-7
-_EXACT_WORK, _WORK, _SWEEPS = 3_000_000, 11_000_000, 20
+_EXACT_WORK, _WORK = 3_000_000, 11_000_000
 """Visits to parts before the ascent adds margins, and before it ends, given enough sweeps."""
-_MARGIN = 0.07
+_FEWEST_SWEEPS, _SWEEPS = 15, 45
+"""Enough sweeps if every floor holds by then, and enough in any case."""
+_MARGIN = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Program:
 
     `ease` is `ease_up` above `start` and `ease_down` below it. Thousands of floors bind at once,
     most of them redundantly, which general solvers are slow on. So a cheap ascent comes close,
-    and a linear program then makes every constraint hold exactly.
+    and a linear program then makes the floors that it missed hold exactly.
     """
 
     parts: Parts
@@ -40,25 +42,42 @@ class Program:
     def solve(self) -> tuple[Floats, Floats] | None:
         """The shifts and each group's multiplier, or None if the floors cannot be met."""
         shift, multiplier = self._ascend()
-        parts, moved = self.parts, self.parts.size * shift
-        short = self.floor - self.groups.sum(parts.by_cell(moved)) / self.groups.size
-        drift = parts.by_list(moved)
-        worst = max(short.max(), np.abs(drift / parts.lengths).max())
+        shift = self._balanced(shift)
+        worst = self._short(shift).max()
         if worst < 1e-13:
             return shift, multiplier
         # The radius keeps the linear program from putting a whole correction on one small cell.
         radius = max(6 * worst, 1e-8)
-        while (corrected := self._correct(shift, short, drift, radius)) is None:
+        while (corrected := self._correct(shift, radius)) is None:
             if radius > (self.high - self.low).max():
                 return None
             radius *= 4
         return corrected, multiplier
 
+    def _short(self, shift: Floats) -> Floats:
+        """How far each group is below its floor."""
+        moved = self.groups.sum(self.parts.by_cell(self.parts.size * shift))
+        return np.asarray(self.floor - moved / self.groups.size)
+
+    def _balanced(self, shift: Floats) -> Floats:
+        """With each list's mean exactly kept: by the parts that are on their way, if they can."""
+        parts = self.parts
+        for free in ((shift != 0) & (shift != self.high), None):
+            drift = parts.by_list(parts.size * shift)
+            drift[np.abs(drift) < 1e-14 * parts.lengths] = 0
+            against = np.sign(drift)[parts.owner] * shift < 0
+            ends = 0 if free is None else np.where(shift > 0, self.high, self.low) * against
+            room = (shift - ends) * (~against if free is None else free)
+            most = parts.by_list(parts.size * room)
+            share = np.minimum(np.divide(drift, most, out=drift * 0, where=most != 0), 1)
+            shift = np.clip(shift - share[parts.owner] * room, self.low, self.high)
+        return shift
+
     def _ascend(self) -> tuple[Floats, Floats]:
         """Dual coordinate ascent (Hildreth's method), with momentum from sweep to sweep.
 
         Groups that fix the same attributes share no row, so they step together, and
-        with them the price that keeps the overall mean.
+        with them the price that keeps the overall mean. Within a fold, steps go by its bins.
         """
         parts, groups, size = self.parts, self.groups, self.parts.size.astype(float)
         ease = np.maximum(self.ease_up * (self.high > 0), self.ease_down * (self.low < 0)) * size
@@ -67,6 +86,8 @@ class Program:
             np.append(groups.sum(parts.by_cell(ease)), parts.by_list(ease)), 1e-12
         )
         wanted, lists = self.floor * groups.size, slice(len(groups), None)
+        folds, cell_ease = groups.layout.folds, parts.by_cell(ease)
+        gives = [np.bincount(place, cell_ease, bins) for place, bins, _ in folds()]
         # One for each group, and then one for each list.
         multiplier, speed = np.zeros((2, len(steps)))
         work = sweeps = streak = 0
@@ -78,20 +99,26 @@ class Program:
             ahead = multiplier.copy()
             price = groups.spread(multiplier)[parts.cell] + multiplier[lists][parts.owner]
             shift = self._shift(price)
-            for span, cell_place in groups.partitions():
+            for (cell_place, bins, partitions), give in zip(folds(), gives, strict=True):
                 place = cell_place[parts.cell]
-                held = np.bincount(place, size * shift)
-                step = steps[span] * (wanted[span] - held)
-                level = _level(step + multiplier[span], 1 / steps[span], -wanted[span].sum())
-                step = np.maximum(step - level, -multiplier[span])
-                multiplier[span] += step
-                multiplier[lists] += level
-                price += (step + level)[place]
-                shift, work = self._shift(price), work + len(size) + 2000
+                moved, raised = np.bincount(place, size * shift, bins), np.zeros(bins)
+                for span, inner in partitions:
+                    held = np.bincount(inner, moved + give * raised)[: span.stop - span.start]
+                    step = steps[span] * (wanted[span] - held)
+                    level = _level(step + multiplier[span], 1 / steps[span], -wanted[span].sum())
+                    step = np.maximum(step - level, -multiplier[span])
+                    multiplier[span] += step
+                    multiplier[lists] += level
+                    # A bin past the last group is empty, so any price will do for it.
+                    raised += (step + level).take(inner, mode="clip")
+                price += raised[place]
+                shift, work = self._shift(price), work + len(size) + 2000 * len(partitions)
             step = -parts.by_list(size * shift) * steps[lists]
             multiplier[lists] += step
             shift, speed = self._shift(price + step[parts.owner]), multiplier - earlier
             if np.abs(multiplier - ahead).max() < _SETTLED:
+                break
+            if work > _WORK and sweeps >= _FEWEST_SWEEPS and self._short(shift).max() < 0:
                 break
             if exact and work > _EXACT_WORK:
                 # Aiming a little above the floors leaves the linear program far less to correct.
@@ -117,45 +144,45 @@ class Program:
         )
         return np.asarray(margin * (can_bind & ~groups.exempt))
 
-    def _correct(self, shift: Floats, short: Floats, drift: Floats, radius: float) -> Floats | None:
-        """The nearest feasible shifts with no part more than `radius` away, if there are any."""
+    def _correct(self, shift: Floats, radius: float) -> Floats | None:
+        """The nearest feasible shifts with no part more than `radius` away, if there are any.
+
+        A floor joins the program only once it is missed, since most never are.
+        """
         import highspy
 
-        parts, count = self.parts, len(shift)
-        near = short > -radius
-        row_of = np.cumsum(near) - 1 + len(drift)
-        rows: list[Ints] = [parts.owner]
-        columns: list[Ints] = [np.arange(count)]
-        for span, cell_place in self.groups.partitions():
-            if near[span].any():
-                place = cell_place[parts.cell]
-                columns.append(np.flatnonzero(np.append(near[span], False)[place]))
-                rows.append(row_of[span][place[columns[-1]]])
-        column = np.concatenate(columns)
-        row = np.concatenate(rows)[np.argsort(column, kind="stable")]
-        firsts = np.cumsum(np.bincount(column)) - np.bincount(column)
-
+        parts, groups, count = self.parts, self.groups, len(shift)
         highs = highspy.Highs()
         highs.silent()
         highs.setOptionValue("presolve", "off")
         highs.setOptionValue("primal_feasibility_tolerance", 1e-10)
-        # A variable is a part's rise, or its fall, times its rows.
-        scale = min(radius, 1) ** 0.5
-        lower = np.append(-drift, (short * self.groups.size)[near]) / scale
-        upper = np.append(-drift / scale, np.full(near.sum(), np.inf))
-        none = np.zeros(0, dtype=np.int32)
-        highs.addRows(len(lower), lower, upper, 0, none, none, np.zeros(0))
+        # Two variables for each part: its rise and its fall, times its rows.
+        scale, none = min(radius, 1) ** 0.5, np.zeros(0, dtype=np.int32)
         # The least move of a part at either end would break its ties with the others.
-        cost = np.where((shift == 0) | (shift == self.high), 100.0, 1.0)
-        for sign, room in ((1.0, self.high - shift), (-1.0, shift - self.low)):
-            most = np.minimum(room, radius) * parts.size / scale
-            entries = (firsts.astype(np.int32), row.astype(np.int32), np.full(len(row), sign))
-            highs.addCols(count, cost, np.zeros(count), most, len(row), *entries)
-        highs.run()
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            return None
-        rise, fall = np.reshape(highs.getSolution().col_value, (2, count)) * scale / parts.size
-        return np.asarray(np.clip(shift + rise - fall, self.low, self.high))
+        cost = np.where((shift == 0) | (shift == self.high), 100.0, 1.0).repeat(2)
+        room = np.minimum([self.high - shift, shift - self.low], radius) * parts.size / scale
+        highs.addCols(2 * count, cost, 0 * cost, room.T.ravel(), 0, none, none, np.zeros(0))
+
+        def require(starts: Ints, members: Ints, lower: Floats, upper: Floats) -> None:
+            columns = (2 * members[:, None] + [0, 1]).astype(np.int32).ravel()
+            entries = 2 * starts[:-1].astype(np.int32), columns, np.tile([1.0, -1.0], len(members))
+            highs.addRows(len(lower), lower, upper, len(columns), *entries)
+
+        require(runs(parts.owner), np.arange(count), *np.zeros((2, len(parts.lengths))))
+        corrected, joined = shift, np.zeros(len(groups), dtype=bool)
+        wanted = self._short(shift) * groups.size / scale
+        while (missed := np.flatnonzero((self._short(corrected) > 1e-13) & ~joined)).size:
+            joined[missed] = True
+            inside = (groups.cells.within(groups.codes[each])[parts.cell] for each in missed)
+            members = list(map(np.flatnonzero, inside))
+            starts = np.cumsum([0, *map(len, members)])
+            require(starts, np.concatenate(members), wanted[missed], np.full(len(missed), np.inf))
+            highs.run()
+            if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+                return None
+            rise, fall = np.reshape(highs.getSolution().col_value, (count, 2)).T
+            corrected = np.clip(shift + (rise - fall) * scale / parts.size, self.low, self.high)
+        return corrected
 
 
 def _level(bottoms: Floats, widths: Floats, volume: float) -> float:
