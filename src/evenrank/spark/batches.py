@@ -52,7 +52,7 @@ def count_lists(survey: Survey) -> int:
 
 def dealt(survey: Survey) -> tuple[DataFrame, int]:
     """The rows with their `batch`, which only the table's content decides; and how many batches."""
-    count = -(-survey.rows // BATCH_ROWS)
+    count = -(-survey.cells.rows // BATCH_ROWS)
     batch = sql.pmod(sql.xxhash64(key(sql.col("list"))), sql.lit(count))
     return survey.frame.withColumn("batch", batch), count
 

@@ -47,7 +47,7 @@ class Histogram:
         cls, frame: DataFrame, cells: Cells, extent: tuple[float, float, int], attention: Attention
     ) -> "Histogram":
         """From the columns `score` and `cell`. Where scores are few, each is a bin."""
-        rows, (low, high, distinct) = int(cells.size.sum()), extent
+        rows, (low, high, distinct) = cells.rows, extent
         frame = frame.select("score", "cell")
         if distinct <= COARSEST or (
             distinct <= FINEST and min(rows, distinct * len(cells)) <= _ENTRIES

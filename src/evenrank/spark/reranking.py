@@ -70,7 +70,7 @@ def _in_batches(
     notes: Sequence[str] = ()
     if lists > 1 and not pooled.pools_lists(method, cells):
         frame, count = batches.dealt(survey)
-    elif lists > 1 and type(method) is Divergence and survey.rows > _FEW * batches.BATCH_ROWS:
+    elif lists > 1 and type(method) is Divergence and survey.cells.rows > _FEW * batches.BATCH_ROWS:
         frame, count = batches.dealt(survey)
         propose, notes = pooled.with_bonuses(survey, lists, groups, given)
     else:
@@ -114,13 +114,13 @@ def _in_batches(
 
 
 def _check_one_task(survey: Survey, lists: int, method: Method) -> None:
-    if survey.rows > batches.MAX_TASK_ROWS:
+    if survey.cells.rows > batches.MAX_TASK_ROWS:
         why, use = "needs all the rows of a list at once", "repair or divergence"
         if lists > 1:
             why, use = "weighs all the lists together", "divergence, exposure or floors"
         raise EvenrankError(
             f"--method {method.name} {why}, so it runs in one task, which holds "
-            f"{batches.MAX_TASK_ROWS:,} rows, not {survey.rows:,}. Use --method {use}."
+            f"{batches.MAX_TASK_ROWS:,} rows, not {survey.cells.rows:,}. Use --method {use}."
         )
 
 

@@ -117,7 +117,7 @@ def summed(
         found, size = batches.totals(sums, largest="extremes"), survey.cells.size
         (below, above, unit), (mass, rows) = found["extremes"], found["totals"]
         unit = float(unit) or 1.0
-        if rows != survey.rows:
+        if rows != survey.cells.rows:
             raise changed()
         yield Summed(
             _Cells(np.zeros(len(size), np.intp), np.arange(len(size)), size, batches=batches),

@@ -108,10 +108,6 @@ class Survey:
         extent = found.low, found.high, found.distinct
         return cls(scored, rest, header, source.schema, names, cells, selected, extent, about)
 
-    @property
-    def rows(self) -> int:
-        return int(self.cells.size.sum())
-
 
 def _check_call(source: Any, options: Columns) -> None:
     if not isinstance(source, DataFrame) or source.isStreaming:
