@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenrank.arrays import Ints
 
+A = TypeVar("A", bound=NDArray[Any])
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATIENCE = 1_000_000
@@ -34,6 +36,11 @@ def helper(function: F) -> F:
     # Stamped now, since the file may change between import and compiling.
     _helpers[function] = Path(function.__code__.co_filename).stat().st_mtime_ns
     return function
+
+
+def quick(array: A) -> A:
+    """In a kernel: the array, in a form that plain Python indexes three times as fast."""
+    return array.data  # type: ignore[return-value]
 
 
 def always_compile() -> None:
@@ -65,9 +72,12 @@ def over_lists(function: Callable[..., None], steps: float, starts: Ints, *argum
 @cache
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     from numba import njit
-    from numba.extending import register_jitable
+    from numba.extending import overload, register_jitable
 
     with _lock:
+        if quick not in _registered:
+            overload(quick, inline="always")(lambda array: lambda array: array)
+            _registered.add(quick)
         called = _called(function)
         for each in called - _registered:
             register_jitable(error_model="numpy")(each)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evenrank.arrays import Floats, Ints, Keys, scramble
-from evenrank.compiled import helper
+from evenrank.compiled import helper, quick
 from evenrank.exposure.program import lay_out
 from evenrank.exposure.short import UNCHANGED
 
@@ -56,7 +56,9 @@ def pick(chances: Floats, die: float) -> int:
 def _fill(slots: Ints, place: Ints, order: Ints, curve: Floats, out: Ints) -> None:
     """Positions of equal attention, such as a shortlist or all past it, go in score order."""
     n, top, level = len(order), len(slots), 0
-    stretch, taken = np.full(n, top, np.int32), np.zeros(top + 1, np.int32)
+    slots, place, order, curve = quick(slots), quick(place), quick(order), quick(curve)
+    stretch, taken = quick(np.full(n, top, np.int32)), quick(np.zeros(top + 1, np.int32))
+    out = quick(out)
     for at in range(top):
         if curve[at] != curve[level]:
             level = at

@@ -1,5 +1,7 @@
 """The master program: the best mixture of the rankings found so far, near given multipliers."""
 
+import math
+
 import numpy as np
 
 from evenrank.arrays import Floats
@@ -24,8 +26,8 @@ class Master:
         self._changes = 0
 
     def put(self, column: int, vector: Floats, ranking: bool) -> None:
-        self.vectors[column] = np.append(vector, _HEIGHT * ranking)
-        self._norms[column] = np.linalg.norm(self.vectors[column])
+        self.vectors[column, :-1], self.vectors[column, -1] = vector, _HEIGHT * ranking
+        self._norms[column] = _norm(self.vectors[column])
         if ranking and not len(self.active):
             self._enter(column, 1.0)
 
@@ -67,7 +69,7 @@ class Master:
 
     def _move(self, change: Floats, most: float) -> float:
         """Move along `change` as far as `most`, or until a column leaves. Returns how far."""
-        falling = np.flatnonzero(change < -1e-300)
+        falling = (change < -1e-300).nonzero()[0]
         reach = self.weights[falling] / -change[falling]
         step = min(most, reach.min(initial=np.inf))
         if step < np.inf:
@@ -83,7 +85,7 @@ class Master:
             for _ in range(2):
                 more = basis @ rest
                 rest, along = rest - more @ basis, along + more
-            combination, norm = along @ self._mixing[:count, :count], np.linalg.norm(rest)
+            combination, norm = along @ self._mixing[:count, :count], _norm(rest)
             if count < len(self._basis) and norm > 1e-11 * self._norms[column]:
                 break
             # The column is a combination of active ones, so it takes the place of one of them.
@@ -95,18 +97,18 @@ class Master:
             weight += step
         self._basis[count] = rest / norm
         self._mixing[:count, count] = 0
-        self._mixing[count, : count + 1] = np.append(-combination, 1) / norm
+        self._mixing[count, :count], self._mixing[count, count] = combination / -norm, 1 / norm
         self._chosen[count] = self.vectors[column]
-        self.active = np.append(self.active, column)
-        self.weights = np.append(self.weights, weight)
+        self.active = np.concatenate((self.active, [column]))
+        self.weights = np.concatenate((self.weights, [weight]))
 
     def _leave(self, at: int) -> None:
         """Reflect the basis so that only its last vector involves this column, and drop both."""
         count = len(self.active)
         basis, mixing = self._basis[:count], self._mixing[:count, :count]
-        mirror = mixing[:, at] / np.linalg.norm(mixing[:, at])
-        mirror[-1] += np.copysign(1, mirror[-1])
-        mirror /= np.sqrt(abs(mirror[-1]))
+        mirror = mixing[:, at] / _norm(mixing[:, at])
+        mirror[-1] += math.copysign(1, mirror[-1])
+        mirror /= math.sqrt(abs(mirror[-1]))
         basis -= mirror[:, None] * (mirror @ basis)
         mixing -= mirror[:, None] * (mirror @ mixing)
         mixing[:, at], self.weights[at], self.active[at] = (
@@ -121,3 +123,7 @@ class Master:
         basis, triangle = np.linalg.qr(self.vectors[self.active].T)
         count, self._changes = len(self.active), 0
         self._basis[:count], self._mixing[:count, :count] = basis.T, np.linalg.inv(triangle).T
+
+
+def _norm(vector: Floats) -> float:
+    return math.sqrt(vector @ vector)

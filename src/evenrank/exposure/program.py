@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenrank.arrays import Bools, Floats, Ints
-from evenrank.compiled import helper
+from evenrank.compiled import helper, quick
 
 _TREATMENT, _IMPACT = 1, 2  # Places in FAIRNESS.
 
@@ -72,7 +72,7 @@ class Program(NamedTuple):
 @helper
 def lay_out(cell: Ints, order: Ints, scratch: Ints) -> Layout:
     """`scratch` has a zero for each cell, and is left so."""
-    n, found = len(order), 0
+    n, found, cell, order, scratch = len(order), 0, quick(cell), quick(order), quick(scratch)
     seen = np.empty(min(n, len(scratch)), np.int64)
     for i in range(n):
         if scratch[cell[i]] == 0:
@@ -87,14 +87,14 @@ def lay_out(cell: Ints, order: Ints, scratch: Ints) -> Layout:
     for c in range(found):
         bounds[c + 1] = bounds[c] + scratch[cells[c]]
         scratch[cells[c]] = bounds[c]
-    place = np.empty(n, np.int32)
+    place = quick(np.empty(n, np.int32))
     for at in range(n):
         own = cell[order[at]]
         place[scratch[own]] = at
         scratch[own] += 1
     for c in range(found):
         scratch[cells[c]] = 0
-    return Layout(cells, bounds, place)
+    return Layout(cells, bounds, np.asarray(place))
 
 
 @helper
@@ -111,7 +111,8 @@ def formulate(
     """The program of one list. `order` puts it best first; `weights` are those above zero."""
     cells, bounds, place = lay_out(cell, order, scratch)
     n, top, whole = len(order), len(weights), 0.0
-    attention, ranked = np.empty(top), np.empty(n)
+    scores, order, weights, place = quick(scores), quick(order), quick(weights), quick(place)
+    attention, ranked = quick(np.empty(top)), quick(np.empty(n))
     for at in range(top):
         whole += weights[at]
     for at in range(top):
@@ -133,12 +134,12 @@ def formulate(
     if not unit > 0:
         unit = ranked[0] - ranked[-1] or 1.0
 
-    item, score, gain, plain = np.empty(n, np.int32), np.empty(n), np.empty(n), np.empty(n)
-    worth = np.ones(n)
-    backward = np.empty(n if fairness == _IMPACT else 0, np.int32)
+    item, score, gain = quick(np.empty(n, np.int32)), quick(np.empty(n)), quick(np.empty(n))
+    plain, worth = quick(np.empty(n)), quick(np.ones(n))
+    backward = quick(np.empty(n if fairness == _IMPACT else 0, np.int32))
     sums = np.ones((5, len(cells)))
     for c in range(len(cells)):
-        first, last = bounds[c], bounds[c + 1]
+        first, last = int(bounds[c]), int(bounds[c + 1])
         merit = size = got = 0.0
         while first < last:
             at, end = place[first], first + 1
@@ -162,8 +163,9 @@ def formulate(
 
     groups, rows, give, meritless = _rows(cells, sums, n, fairness, min_ratio, floors, scratch)
     return Program(
-        bounds, item, score, attention, whole, gain, worth, unit, backward, groups, rows, give,
-        plain, meritless,
+        bounds, np.asarray(item), np.asarray(score), np.asarray(attention), whole,
+        np.asarray(gain), np.asarray(worth), unit, np.asarray(backward), groups, rows, give,
+        np.asarray(plain), meritless,
     )  # fmt: skip
 
 
@@ -171,7 +173,7 @@ def formulate(
 def _ties(ranked: Floats, attention: Floats) -> tuple[Floats, Floats]:
     """For each place: the mean attention of its block of ties, and half the way to the next."""
     n, first = len(ranked), 0
-    shared, room = np.empty(n), np.empty(n)
+    shared, room = quick(np.empty(n)), quick(np.empty(n))
     while first < n:
         end, total, gap = first + 1, 0.0, np.inf
         while end < n and ranked[end] == ranked[first]:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from evenrank.arrays import Floats
-from evenrank.compiled import helper
+from evenrank.compiled import helper, quick
 from evenrank.exposure.program import PENALTY, SPREAD, Program
 
 
 @helper
 def margins(program: Program, exposure: Floats) -> Floats:
     """How far each row is above its floor."""
-    bounds, rows, worth = program.bounds, program.rows, program.worth
-    found = np.zeros(len(rows))
+    bounds, rows, worth = program.bounds, program.rows, quick(program.worth)
+    found, exposure = np.zeros(len(rows)), quick(exposure)
     for c in range(len(bounds) - 1):
         total = 0.0
         for slot in range(bounds[c], bounds[c + 1]):
@@ -40,8 +40,8 @@ def doubtful(shortfall: float) -> bool:
 @helper
 def settle(program: Program, exposure: Floats, out: Floats) -> float:
     """Write each row's exposure, with equal items of a cell sharing evenly. Returns the gain."""
-    bounds, score, item, gain = program.bounds, program.score, program.item, program.gain
-    value = 0.0
+    bounds, score, item = quick(program.bounds), quick(program.score), quick(program.item)
+    gain, exposure, out, value = quick(program.gain), quick(exposure), quick(out), 0.0
     for c in range(len(bounds) - 1):
         first = bounds[c]
         while first < bounds[c + 1]:
