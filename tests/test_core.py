@@ -16,6 +16,18 @@ def test_best_first_is_a_stable_sort_of_each_list(lists):
     assert order.tolist() == sorted(range(len(rows)), key=rows.__getitem__)
 
 
+@pytest.mark.parametrize("lists", [1, 2, 3, 700])
+@pytest.mark.parametrize("offset", [0, -1, 1e12])
+def test_best_first_tells_apart_scores_that_differ_in_the_last_bit(lists, offset):
+    random = np.random.default_rng(0)
+    scores = offset + np.spacing(offset) * random.integers(-3000, 3000, 4000)
+    scores[:1000] = random.choice([0.0, -0.0, 1e300, -1e300, np.inf, -np.inf, 0.5], 1000)
+    random.shuffle(scores)
+    owner = np.sort(random.integers(lists, size=4000))
+    starts = np.searchsorted(owner, [*np.unique(owner), lists])
+    assert best_first(scores, starts).tolist() == np.lexsort((-scores, owner)).tolist()
+
+
 @pytest.mark.parametrize("widths", [(3,), (2, 3, 4), (40,) * 15])
 def test_cells_are_the_distinct_rows(widths):
     columns = np.random.default_rng(0).integers(widths, size=(200, len(widths))).astype(str)

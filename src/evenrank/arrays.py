@@ -71,13 +71,50 @@ def sort_codes(codes: Ints) -> Ints:
     return packed & 0xFFFFFFFF
 
 
+def distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes and each code's place among them, by counting where that is cheap."""
+    if not len(codes) or codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
+
+
+def falling_keys(values: Floats) -> Ints:
+    """Turn these floats, in place, into whole numbers that rise as they fall."""
+    keys = values.view(np.int64)
+    keys ^= (keys >> 63) & (2**63 - 1)
+    return np.invert(keys, out=keys)
+
+
 def best_first(scores: Floats, starts: Ints) -> Ints:
     """Order each list by falling score. Tied rows keep their order."""
-    order: Ints = (-scores).argsort()
-    ties = runs(scores[order])
-    if len(ties) <= len(scores):
-        order = sort_codes(owners(ties)[inverse(order)])
-    return order if len(starts) == 2 else order[sort_codes(owners(starts)[order])]
+    single = len(starts) == 2
+    if single and not np.count_nonzero(scores[1:] > scores[:-1]):
+        return np.arange(len(scores))
+    if single and len(scores) < 1000:
+        return (-scores).argsort(kind="stable")
+    # As in `sort_codes`: a key gives up its last bits to the row's place, and shifts for its list.
+    keys, mask = falling_keys(scores + 0.0), 2 ** int(lengths_of(starts).max()).bit_length() - 1
+    if not single:
+        bits = len(starts).bit_length()
+        keys >>= bits + 1
+        keys += per_row(np.arange(len(starts) - 1) << (63 - bits), starts)
+    keys &= ~mask
+    keys |= places(starts)
+    keys.sort()
+    order: Ints = keys & mask
+    if not single:
+        order += per_row(starts[:-1], starts)
+    # Scores that differ only in the bits given up may still be out of order.
+    keys |= mask
+    close = (keys[1:] == keys[:-1]).nonzero()[0]
+    if (wrong := close[scores[order[close]] < scores[order[close + 1]]]).size:
+        doubted = np.unique(keys[wrong])
+        first, last = keys.searchsorted(doubted), keys.searchsorted(doubted, "right")
+        stretches = np.append(0, np.cumsum(last - first))
+        at = per_row(first, stretches) + places(stretches)
+        order[at] = order[at][np.lexsort((-scores[order[at]], keys[at]))]
+    return order
 
 
 def scramble(keys: Keys) -> Keys:

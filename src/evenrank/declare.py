@@ -22,6 +22,11 @@ def option(default: T, parse: Parser, help: str, metavar: str = "", *, repeat: b
     return field(default=default, metadata=about)
 
 
+def option_like(declared: Field[Any], **changes: str) -> Any:
+    """A field that another set of options has declared, perhaps with its help in other words."""
+    return field(default=declared.default, metadata={**declared.metadata, **changes})
+
+
 def flag(name: str) -> str:
     """An option's name on the command line, which is also its name in messages."""
     return "--" + name.replace("_", "-")

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from evenrank.arrays import Floats, Ints, runs
-from evenrank.attention import Attention, Top, Weights, parse_top, parse_weights
+from evenrank.attention import Attention, Top, Weights, parse_weights
 from evenrank.bias.models import Bias, Distortion, parse_biases
 from evenrank.bias.pairs import Pairs
 from evenrank.bias.relevance import FORMS, is_drawn, parse_relevance, true_relevance
 from evenrank.bias.rooney import rooney_phi
-from evenrank.declare import Options, number, option, whole
+from evenrank.declare import Options, number, option, option_like, whole
 from evenrank.errors import EvenrankError
+from evenrank.groups.criteria import Criteria
 from evenrank.pool import Cells
 
 MINORITY = "group=B"
@@ -56,7 +57,7 @@ class Market(Options):
         "Attention by position: log, reciprocal, flat, power:P or geometric:R.",
         "CURVE",
     )
-    top: Top = option(None, parse_top, "Only the first K positions count: 10, or 2%.", "K")
+    top: Top = option_like(Criteria.declared()["top"])
 
     def __post_init__(self) -> None:
         super().__post_init__()

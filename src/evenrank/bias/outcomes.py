@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, Ints
+from evenrank.arrays import Bools, Floats, Ints, distinct
 from evenrank.bias.outcomes_curve import MIN_ROWS, STEP, Curve, Signal
 from evenrank.groups.mining import Groups
 from evenrank.groups.tally import Parts
@@ -118,7 +118,7 @@ class Estimates:
         found = np.zeros((2, 3, len(self.groups)))
         for span, place in self.groups.partitions():
             width = span.stop - span.start + 1
-            pairs, pair = np.unique(parts.owner * width + place[parts.cell], return_inverse=True)
+            pairs, pair = distinct(parts.owner * width + place[parts.cell])
             owner, group = np.divmod(pairs, width)
             rows, own = np.bincount(pair, curve.seen), np.bincount(pair, curve.squares)
             share = rows / np.maximum(lengths[owner], 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, owners, places
+from evenrank.arrays import Floats, Ints, falling_keys, owners, places
 from evenrank.exposure.program import Program
 
 
@@ -39,11 +39,9 @@ class Pricing:
             price *= self._worth
         price += self._gain
         # Sorting values is several times faster than sorting indices, so each price gives its last
-        # few bits to its index. The xor makes the bits of doubles sort as the doubles do.
-        packed = price.view(np.int64)
-        packed ^= (packed >> 63) & (2**63 - 1)
-        packed |= self._mask
-        np.invert(packed, out=packed)
+        # few bits to its index.
+        packed = falling_keys(price)
+        packed &= ~self._mask
         packed |= self._index
         top = len(self._attention)
         if 4 * top < len(packed):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenrank.arrays import Bools, Floats, Ints, lengths_of, owners, runs
+from evenrank.arrays import Bools, Floats, Ints, distinct, lengths_of, owners, runs
 from evenrank.groups.mining import Groups
 from evenrank.groups.weighted import list_means, rows_before
 from evenrank.pool import Pool
@@ -34,7 +34,7 @@ class Parts:
         count = len(pool.cells)
         if len(pool.starts) == 2 and len(pool) == pool.cells.rows:
             return cls(np.zeros(count, dtype=np.intp), np.arange(count), pool.cells.size), pool.cell
-        pairs, part = _distinct(owners(pool.starts) * count + pool.cell)
+        pairs, part = distinct(owners(pool.starts) * count + pool.cell)
         return cls(pairs // count, pairs % count, np.bincount(part)), part
 
     @cached_property
@@ -85,14 +85,14 @@ class Tally:
         means = list_means(residuals, starts, parts.weights)
         residuals -= means.repeat(lengths)
         ordered = np.sort(residuals)
-        distinct = runs(ordered)
+        equal = runs(ordered)
         weights = None if parts.weights is None else parts.weights[np.argsort(residuals)]
         return cls(
             parts,
             parts.total(part, residuals),
             parts.total(part, residuals * residuals),
-            ordered[distinct[:-1]],
-            lengths_of(rows_before(distinct, weights)),
+            ordered[equal[:-1]],
+            lengths_of(rows_before(equal, weights)),
             unit,
             float((least + means * unit) @ (lengths / starts[-1])),
             residuals,
@@ -126,7 +126,7 @@ class Tally:
         variance = np.zeros(len(groups))
         for span, place in groups.partitions():
             width = span.stop - span.start + 1
-            pairs, pair = _distinct(parts.owner * width + place[parts.cell])
+            pairs, pair = distinct(parts.owner * width + place[parts.cell])
             owner, size = pairs // width, np.bincount(pair, parts.size)
             each = size * (1 - size / parts.lengths[owner]) * spread[owner]
             variance[span] = np.bincount(pairs % width, each, width)[:-1]
@@ -167,13 +167,5 @@ class Tally:
         assert self.residuals is not None
         size = np.rint(np.log1p(np.abs(self.residuals) / _FINEST) / _GRAIN)
         steps = np.copysign(size, self.residuals).astype(np.intp)
-        distinct, level = _distinct(steps - steps.min())
-        return distinct + steps.min(), level
-
-
-def _distinct(keys: Ints) -> tuple[Ints, Ints]:
-    """The distinct keys and each key's place among them, by counting where that is cheap."""
-    if keys.max() > 8 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    present = np.bincount(keys) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+        levels, level = distinct(steps - steps.min())
+        return levels + steps.min(), level

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evenrank.arrays import Floats, owners, run_means, runs
+from evenrank.arrays import Floats, distinct, owners, run_means, runs
 from evenrank.bias.outcomes import Estimates
 from evenrank.bias.outcomes_curve import Signal
 from evenrank.errors import EvenrankError, counted
@@ -105,7 +105,7 @@ def expected_exposure(task: Task, proposal: Proposal | None = None) -> Floats:
         exposure[order] = run_means(attention, runs(proposal.scores[order], owner))
         return exposure
     exposure[order] = attention
-    alike = np.unique(owners(ties) * len(pool.cells) + pool.cell, return_inverse=True)[1]
+    alike = distinct(owners(ties) * len(pool.cells) + pool.cell)[1]
     return np.asarray((np.bincount(alike, exposure) / np.bincount(alike))[alike])
 
 

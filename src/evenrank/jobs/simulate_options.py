@@ -8,7 +8,7 @@ import numpy as np
 
 from evenrank.bias.market import MINORITY, Market
 from evenrank.bias.models import parse_biases
-from evenrank.declare import checked, number, option, whole
+from evenrank.declare import checked, number, option, option_like, whole
 from evenrank.errors import EvenrankError, not_found
 from evenrank.exposure.floors import FAIRNESS
 from evenrank.jobs.compare_options import NONE, parse_methods, row_name
@@ -43,8 +43,7 @@ def _sweep(value: Any) -> dict[str, list[Any]]:
 
 def _setting(name: str, help: str) -> Any:
     """A method's own setting, in the market's words."""
-    declared = declaration(name)
-    return option(declared.default, **{**declared.metadata, "help": help})
+    return option_like(declaration(name), help=help)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The re-ranking methods. Pass one as `method=` to change its settings."""
 
-from dataclasses import Field, fields
+from dataclasses import Field
 from functools import cache
 from typing import Any
 
@@ -55,4 +55,4 @@ def settings() -> dict[str, list[str]]:
 
 def declaration(setting: str) -> Field[Any]:
     """A setting's default, check and help."""
-    return next(each for each in fields(METHODS[settings()[setting][0]]) if each.name == setting)
+    return METHODS[settings()[setting][0]].declared()[setting]

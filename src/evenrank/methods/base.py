@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, Keys, scramble
+from evenrank.arrays import Floats, Ints, Keys, lengths_of, scramble
 from evenrank.attention import Attention
 from evenrank.declare import Options, option, texts
 from evenrank.groups.criteria import Criteria
@@ -34,6 +34,11 @@ class Task:
     @property
     def attention(self) -> Attention:
         return self.criteria.attention
+
+    @cached_property
+    def cutoff(self) -> Ints:
+        """How many positions count in each list."""
+        return self.attention.cutoff(lengths_of(self.pool.starts))
 
     @cached_property
     def parts(self) -> tuple[Parts, Ints]:

@@ -30,10 +30,9 @@ class Deadlines:
         queue, nth = queues.claims
         return cls(queues, np.ceil(reached(nth, queues.share[queue])))
 
-    @cached_property
+    @property
     def cutoff(self) -> Ints:
-        task = self.queues.task
-        return task.attention.cutoff(np.diff(task.pool.starts))
+        return self.queues.task.cutoff
 
     @cached_property
     def owner(self) -> Ints:
@@ -60,9 +59,7 @@ class Deadlines:
         if self.queues.exempt.any():
             due = self._with_exempt(due)
         order, free = np.empty(len(due), dtype=np.intp), np.arange(len(due))
-        kernel(_take_last_free, 2 * len(due))(
-            due[wanted].data, free.data, order.data
-        )
+        kernel(_take_last_free, 2 * len(due))(due[wanted].data, free.data, order.data)
         return wanted[order]
 
     def propose(self, order: Ints, **details: Any) -> Proposal:

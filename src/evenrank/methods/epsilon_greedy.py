@@ -23,7 +23,7 @@ class EpsilonGreedy(Method):
     def propose(self, task: Task) -> Proposal:
         starts = task.pool.starts
         owner, at = owners(starts), places(starts)
-        cutoff, later = task.attention.cutoff(np.diff(starts)), np.diff(starts)[owner] - 1 - at
+        cutoff, later = task.cutoff, np.diff(starts)[owner] - 1 - at
         cell = task.pool.cell
         # Shuffling a list of one group would cost utility and make nothing fairer.
         cutoff = cutoff * np.logical_or.reduceat(cell != cell[starts[owner]], starts[:-1])

@@ -34,7 +34,7 @@ class _Tested(Protecting):
         share, owner = queues.share, queues.owner
         share = share.clip(0, 1).round(14)  # Equal shares then find one table.
         alpha = task.criteria.alpha / np.maximum(queues.by_list(share > 0), 1)
-        cutoff = task.attention.cutoff(lengths)
+        cutoff = task.cutoff
 
         # Short lists repeat the same few tables.
         columns = (cutoff[owner], share, alpha[owner], lengths[owner] * self.finite)

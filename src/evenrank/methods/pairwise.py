@@ -54,7 +54,7 @@ class Pairwise(Protecting):
         giver, taker = pairs.giver[swapped], pairs.taker[swapped]
         place[giver], place[taker] = taker, giver
         return Proposal(
-            rest_by_score(place, pool.starts, task.attention.cutoff(np.diff(pool.starts))),
+            rest_by_score(place, pool.starts, task.cutoff),
             exposure=pairs.exposure(attention),
             notes=_notes(details, unmet, moves=bool(pairs.wanted.any())),
             details=details,

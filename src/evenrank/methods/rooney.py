@@ -22,8 +22,7 @@ class Rooney(Protecting):
     def propose(self, task: Task) -> Proposal:
         if not self.protect or task.attention.top is None:
             raise EvenrankError("The Rooney Rule needs both --protect COL=VALUE and --top K.")
-        queues = Queues.of(task, self.protect)
-        cutoff = task.attention.cutoff(np.diff(task.pool.starts))
+        queues, cutoff = Queues.of(task, self.protect), task.cutoff
         wanted = queues.by_list(np.minimum(queues.size, self.at_least) * queues.constrained)
         if (wanted > cutoff).any():
             worst = np.argmax(wanted - cutoff)

@@ -70,8 +70,7 @@ class Transport(Method):
             if rows.size < len(pool):
                 _lower_exempt(task, scores, order[rows], queues.exempt, self.theta)
                 order = order[best_first(scores[order], pool.starts)]
-        cutoff = task.attention.cutoff(np.diff(pool.starts))
-        final = rest_by_score(inverse(order), pool.starts, cutoff)
+        final = rest_by_score(inverse(order), pool.starts, task.cutoff)
         same = (final == np.arange(len(pool))).all()
         notes = ["No score moved past another, so the order is unchanged."] if same else []
         return Proposal(final, scores, notes=notes)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenrank.arrays import Bools, Floats, Ints, run_means
+from evenrank.arrays import Bools, Floats, Ints, distinct, run_means
 from evenrank.methods.base import Task
 from evenrank.methods.queues import Queues
 from evenrank.pool import Cells, describe
@@ -32,7 +32,7 @@ def under_share(queues: Queues, order: Ints, cutoff: Ints) -> list[dict[str, Any
         return []
     records = []
     for names, exempt, value in _attributes(cells):
-        pairs, pair = np.unique(parts.owner * len(names) + value[parts.cell], return_inverse=True)
+        pairs, pair = distinct(parts.owner * len(names) + value[parts.cell])
         has, due, size = (np.bincount(pair, each) for each in (held, owed, parts.size))
         due, value = np.minimum(np.floor(due + 1e-7), size), pairs % len(names)
         short = (has < due) & ~exempt[value]
@@ -79,7 +79,7 @@ def make_good(task: Task, scores: Floats) -> Floats:
     for names, exempt, value in _attributes(pool.cells):
         if exempt.any():
             value = value[parts.cell]
-            pair = np.unique(parts.owner * len(names) + value, return_inverse=True)[1]
+            pair = distinct(parts.owner * len(names) + value)[1]
             others = 1 - np.bincount(pair, parts.size)[pair] / parts.lengths[parts.owner]
             reach = np.bincount(value, parts.size * rise * others)
             floor = -np.maximum(np.bincount(value, gap), 0)

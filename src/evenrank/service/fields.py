@@ -1,6 +1,6 @@
 """What a request may hold beside its table: the jobs' options, and the form of the answer."""
 
-from dataclasses import Field, dataclass, fields
+from dataclasses import Field, dataclass
 from inspect import getclosurevars
 from typing import Any
 
@@ -34,7 +34,7 @@ def declared(job: str) -> dict[str, Field[Any]]:
         "audit": [OutcomeAuditOptions, Reporting],
         "rerank": [RerankOptions, *METHODS.values(), Delivery],
     }
-    return {each.name: each for owner in owners[job] for each in fields(owner)}
+    return {name: each for owner in owners[job] for name, each in owner.declared().items()}
 
 
 def allowed(field: Field[Any]) -> dict[str, Any]:
