@@ -138,7 +138,7 @@ def mine(
                 continue
             start = next(reversed(blocks.values())).span.stop if blocks else 0
             if start + len(kept) > MAX_GROUPS or len(blocks) * len(cells) > MAX_VISITS:
-                raise _too_many(deepest)
+                raise _too_many(deepest, min_size)
             lookup = np.full(len(size), len(kept))
             lookup[kept] = np.arange(len(kept))
             found = known[kept // values]
@@ -172,12 +172,14 @@ def _refuse_hopeless(cells: Cells, min_size: float, deepest: int) -> None:
         kept = (narrower >= min_size) & (depth < deepest)
         largest, depth = np.append(largest, narrower[kept]), np.append(depth, depth[kept] + 1)
         if len(largest) > most:
-            raise _too_many(deepest)
+            raise _too_many(deepest, min_size)
 
 
-def _too_many(deepest: int) -> EvenrankError:
+def _too_many(deepest: int, min_size: float) -> EvenrankError:
+    # A method that must look at groups of every size gains nothing from --min-size.
+    larger = ", a larger --min-size" if min_size > 1 else ""
     return EvenrankError(
         f"These attributes make too many intersections to examine (the limits are {MAX_GROUPS:,} "
         f"groups, and {MAX_VISITS:,} for sets of attributes × occurring combinations). "
-        f"Pass --max-depth {max(1, min(3, deepest - 1))}, a larger --min-size or fewer --groups."
+        f"Pass --max-depth {max(1, min(3, deepest - 1))}{larger} or fewer --groups."
     )
