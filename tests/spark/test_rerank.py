@@ -59,7 +59,6 @@ def uneven_lists():
     gap = (pl.col("id") % 17 == 0) | ((pl.col("s") > 4) & (pl.col("q") < 30))
     return table.with_columns(
         s=(pl.col("s") * (1 + pl.col("q") % 3)).round(1) + pl.col("q"),
-        known=pl.col("b"),
         b=pl.when(~gap).then("b"),
     )
 
@@ -75,9 +74,10 @@ def test_divergence_over_many_lists_is_fitted_from_sums(spark, spread, many_task
     assert spark._jsparkSession.sharedState().cacheManager().isEmpty()
 
 
-def test_an_assumed_bias_is_undone_batch_by_batch(spread, many_tasks):
-    table, method = uneven_lists(), Debias(bias="multiplicative:0.8:a=1")
-    same_ranking(spread(table), table, "id", score="s", groups="a,known", query="q", method=method)
+@pytest.mark.parametrize("method", ["cfa", Debias(bias=["additive:9:b=0", "noise:0.5:a=0"])])
+def test_unknown_values_and_noise_are_judged_over_all_batches(spread, many_tasks, method):
+    table = uneven_lists()
+    same_ranking(spread(table), table, "id", score="s", groups="a,b", query="q", method=method)
 
 
 def test_binned_repair_keeps_its_promises_whatever_the_partitions(

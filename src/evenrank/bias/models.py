@@ -6,7 +6,7 @@ A row in several biased groups gets them all, in whatever order they were given:
     observed = true × (product of factors) − (sum of shifts) + noise (whose variances add)
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,23 +92,25 @@ class Distortion:
             observed += self.noise[cell] * rng.standard_normal(true.shape)
         return observed
 
-    def undo(self, observed: Floats, cell: Ints) -> Floats:
+    def undo(
+        self, observed: Floats, cell: Ints, overall: Callable[[Floats], Floats] = np.asarray
+    ) -> Floats:
         """The true scores of one pool; under noise, the best linear estimate of them.
 
         Noise cannot be taken out of a row, so each noisy cell is drawn towards its own mean by
-        the share of its variance that is noise.
+        the share of its variance that is noise. `overall` adds the sums of other batches of rows.
         """
         true = (observed + self.shift[cell]) / self.factor[cell]
         if self.noise.any():
-            true = self._shrunk(true, cell)
+            true = self._shrunk(true, cell, overall)
         self._refuse_negative(true, cell)
         return true
 
-    def _shrunk(self, scores: Floats, cell: Ints) -> Floats:
+    def _shrunk(self, scores: Floats, cell: Ints, overall: Callable[[Floats], Floats]) -> Floats:
         noise = (self.noise / self.factor) ** 2
-        size = np.bincount(cell, minlength=len(noise))
-        apart = scores - (np.bincount(cell, scores, len(noise)) / np.maximum(size, 1))[cell]
-        squares = np.bincount(cell, apart**2, len(noise))
+        size, total = overall(np.array([np.bincount(cell, x, len(noise)) for x in (None, scores)]))
+        apart = scores - (total / np.maximum(size, 1))[cell]
+        squares = overall(np.asarray(np.bincount(cell, apart**2, len(noise)), dtype=float))
         # A small cell says little of its own spread, so cells with equal noise are pooled.
         level = np.unique(noise, return_inverse=True)[1]
         freedom = np.bincount(level, np.maximum(size - 1, 0))[level]
@@ -125,7 +127,7 @@ class Distortion:
                 "Pass a smaller noise."
             )
         share = np.divide(noise, variance, out=np.zeros(len(noise)), where=variance > 0)
-        return scores - np.minimum(share, _MOST_NOISE)[cell] * apart
+        return np.asarray(scores - np.minimum(share, _MOST_NOISE)[cell] * apart)
 
     def _refuse_negative(self, true: Floats, cell: Ints) -> None:
         scaled = true[..., (self.factor < 1)[cell]]

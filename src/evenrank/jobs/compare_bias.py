@@ -34,7 +34,7 @@ class Assumption:
 
     @classmethod
     def of(cls, task: Task, biases: Sequence[Bias]) -> "Assumption":
-        true = unbiased(task.pool, biases)
+        true = unbiased(task, biases)
         at = next((at for at, bias in enumerate(biases) if bias.kind != "noise"), None)
         varied, ends, step = None, [true, true], 1.0
         if at is not None:
@@ -43,7 +43,7 @@ class Assumption:
             if varied.kind == "additive":
                 step = float(np.ptp(true)) or 1.0
                 amounts = 0.0, step
-            ends = [unbiased(task.pool, [replace(varied, amount=a), *others]) for a in amounts]
+            ends = [unbiased(task, [replace(varied, amount=a), *others]) for a in amounts]
         scores = np.array([true, ends[0], (ends[1] - ends[0]) / step])
         return cls(task, biases, varied, scores, expected_exposure(task))
 

@@ -43,7 +43,8 @@ class Debias(Method):
     )
 
     def pools_lists(self, cells: Cells) -> bool:
-        return True
+        kinds = {bias.kind for bias in parse_biases(self.bias)}
+        return not kinds or "noise" in kinds or bool(cells.exempt(cells.codes).any())
 
     def propose(self, task: Task) -> Proposal:
         pool = task.pool
@@ -93,7 +94,7 @@ class Debias(Method):
         return exposure
 
     def _assumed(self, task: Task) -> Proposal:
-        scores = unbiased(task.pool, parse_biases(self.bias))
+        scores = unbiased(task, parse_biases(self.bias))
         added, notes = make_good(task, scores), []
         if task.pool.outcome is not None:
             notes.append("debias undid --bias as given, and took no estimate from --outcome.")
@@ -137,13 +138,14 @@ class Debias(Method):
         return shift[part], not self.allow_lowering and np.abs(shift - wanted).max() > 0.05 * unit
 
 
-def unbiased(pool: Pool, biases: Sequence[Bias]) -> Floats:
+def unbiased(task: Task, biases: Sequence[Bias]) -> Floats:
     """The true scores, if the biases are as assumed."""
+    pool = task.pool
     if pool.negated and any(bias.kind == "multiplicative" for bias in biases):
         raise EvenrankError(
             "A multiplicative --bias needs a higher-is-better score. Pass an additive one."
         )
-    return Distortion.of(biases, pool.cells).undo(pool.score, pool.cell)
+    return Distortion.of(biases, pool.cells).undo(pool.score, pool.cell, task.overall)
 
 
 def check_reliability(reliability: float | None, pool: Pool) -> None:

@@ -146,7 +146,7 @@ def _lower_exempt(task: Task, scores: Floats, known: Ints, exempt: Bools, theta:
     spread = pool.score[pool.starts[own]] - pool.score[pool.starts[own + 1] - 1]
     loss = (lead - target) * ((lead - target > 1e-9 * spread) & (spread > 0))
     cell = pool.cell[rows]
-    sums = (np.bincount(cell, each, len(pool.cells)).astype(float) for each in (lead, loss))
+    sums = task.overall(np.array([np.bincount(cell, x, len(pool.cells)) for x in (lead, loss)]))
     lowered = scores[rows] - theta * affordable(pool.cells, *sums)[cell] * loss
     kernel(_never_rising, len(rows))(lowered.data, nth.data)
     scores[rows] = lowered

@@ -81,17 +81,20 @@ def make_good(task: Task, scores: Floats) -> Floats:
             value = value[parts.cell]
             pair = distinct(parts.owner * len(names) + value)[1]
             others = 1 - np.bincount(pair, parts.size)[pair] / parts.lengths[parts.owner]
-            reach = np.bincount(value, parts.size * rise * others)
-            floor = -np.maximum(np.bincount(value, gap), 0)
+            sums = [np.bincount(value, x, len(names)) for x in (parts.size * rise * others, gap)]
+            reach, lead = task.overall(np.array(sums))
+            floor = -np.maximum(lead, 0)
             claims.append((value, floor, np.where(exempt & (reach > 0), reach, np.inf)))
     added = np.zeros(len(moved))
     # Making one value good raises the average for the others, so go round until it settles.
     for _ in range(_ROUNDS):
-        earlier = added
+        settled = True
         for value, floor, reach in claims:
-            step = (floor - np.bincount(value, parts.size * parts.centred(moved + added))) / reach
+            gain = np.bincount(value, parts.size * parts.centred(moved + added), len(floor))
+            step = (floor - task.overall(np.asarray(gain, dtype=float))) / reach
             added = added + rise * np.where(step > 1e-10, step, 0)[value]
-        if (added == earlier).all():
+            settled &= bool(step.max() <= 1e-10)
+        if settled:
             break
     return added[part]
 

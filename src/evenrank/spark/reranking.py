@@ -16,13 +16,13 @@ from pyspark.sql.types import StructType
 
 from evenrank.arrays import Keys
 from evenrank.errors import EvenrankError, counted, inert
+from evenrank.groups.mining import Groups
 from evenrank.jobs.loaded import Loaded
 from evenrank.jobs.options import RerankOptions
 from evenrank.jobs.rerank import Reranking
 from evenrank.jobs.run import Source
-from evenrank.methods.base import Method, Task
-from evenrank.methods.divergence import Divergence
-from evenrank.methods.repair import Repair
+from evenrank.methods import CFA, Debias, Divergence, Feldman, Repair
+from evenrank.methods.base import Task
 from evenrank.pool import Pool
 from evenrank.spark import batches, kinds, one_list, pooled
 from evenrank.spark.fitted import Fitted
@@ -66,18 +66,10 @@ def _in_batches(
     method, cells, header, names = given.method, survey.cells, survey.header, survey.names
     assert method is not None
     groups, negated = given.groups_of(cells), is_negated(names)
-    propose: pooled.Propose = method.propose
-    notes: Sequence[str] = ()
-    if lists > 1 and not pooled.pools_lists(method, cells):
-        frame, count = batches.dealt(survey)
-    elif lists > 1 and type(method) is Divergence and survey.cells.rows > _FEW * batches.BATCH_ROWS:
-        frame, count = batches.dealt(survey)
-        propose, notes = pooled.with_bonuses(survey, lists, groups, given)
-    else:
-        _check_one_task(survey, lists, method)
-        frame, count = survey.frame.withColumn("batch", sql.lit(0)), 1
 
-    def reranked(found: Candidates, pool: Pool, keys: Keys) -> tuple[pl.DataFrame, Sequence[str]]:
+    def reranked(
+        propose: pooled.Propose, found: Candidates, pool: Pool, keys: Keys
+    ) -> tuple[pl.DataFrame, Sequence[str]]:
         """Each `row` in the new order, with the new columns; and the method's notes."""
         task = Task(replace(pool, negated=negated), keys, groups, given)
         proposal, numbered = (
@@ -91,14 +83,18 @@ def _in_batches(
     every = np.arange(len(cells))
     rows = pa.table({"score": np.ones(len(cells)), "cell": every, "list": every})
     trial = batches.as_candidates(rows, cells)
-    schema = StructType(frame.schema.fields[: len(header)])
-    for column in reranked(trial, trial.pool, every.astype(np.uint64))[0].drop("row"):
+    schema = StructType(survey.frame.schema.fields[: len(header)])
+    for column in reranked(method.propose, trial, trial.pool, every.astype(np.uint64))[0].drop(
+        "row"
+    ):
         schema.add(column.name, "double" if column.dtype.is_float() else "long")
+    frame, count, propose, notes = _divided(survey, lists, groups, given)
     heard = frame.sparkSession.sparkContext.accumulator({}, _ByBatch())
 
     def work(batch: pa.Table) -> pa.Table:
         found = batches.as_candidates(batch, cells)
-        table, said = reranked(found, *batches.in_order(found, batch, header, names, given.seed))
+        pool, keys = batches.in_order(found, batch, header, names, given.seed)
+        table, said = reranked(propose, found, pool, keys)
         heard.add({batch["batch"][0].as_py(): said})
         return taken(batch, len(header), table["row"].to_numpy(), table.drop("row"))
 
@@ -113,7 +109,19 @@ def _in_batches(
     return result, [*notes, *_told(heard.value, count)]
 
 
-def _check_one_task(survey: Survey, lists: int, method: Method) -> None:
+def _divided(
+    survey: Survey, lists: int, groups: Groups, given: RerankOptions
+) -> tuple[DataFrame, int, pooled.Propose, Sequence[str]]:
+    """The rows with their `batch`, how many batches, what ranks one, and the notes of a fit."""
+    method = given.method
+    assert method is not None
+    if lists > 1 and not method.pools_lists(survey.cells):
+        return *batches.dealt(survey), method.propose, ()
+    if lists > 1 and survey.cells.rows > _FEW * batches.BATCH_ROWS:
+        if type(method) is Divergence:
+            return *batches.dealt(survey), *pooled.with_bonuses(survey, lists, groups, given)
+        if type(method) in (CFA, Debias, Feldman):
+            return *batches.dealt(survey), pooled.with_sums(survey, groups, given), ()
     if survey.cells.rows > batches.MAX_TASK_ROWS:
         why, use = "needs all the rows of a list at once", "repair or divergence"
         if lists > 1:
@@ -122,6 +130,7 @@ def _check_one_task(survey: Survey, lists: int, method: Method) -> None:
             f"--method {method.name} {why}, so it runs in one task, which holds "
             f"{batches.MAX_TASK_ROWS:,} rows, not {survey.cells.rows:,}. Use --method {use}."
         )
+    return survey.frame.withColumn("batch", sql.lit(0)), 1, method.propose, ()
 
 
 def _finished(frame: DataFrame, survey: Survey) -> DataFrame:
