@@ -10,9 +10,9 @@ from evenrank.groups.tally import Parts
 
 _SETTLED = 1e-7
 _EXACT_WORK, _WORK = 3_000_000, 11_000_000
-"""Visits to parts before the ascent adds margins, and before it ends, given enough sweeps."""
-_FEWEST_SWEEPS, _SWEEPS = 15, 45
-"""Enough sweeps if every floor holds by then, and enough in any case."""
+"""Visits to parts before the ascent adds margins, and before it may end unsettled."""
+_STRIDE, _SWEEPS, _MISSED = 15, 600, 20
+"""Every so many sweeps, up to a limit, it may end if so few floors are missed."""
 _MARGIN = 0.015
 
 
@@ -92,7 +92,7 @@ class Program:
         multiplier, speed = np.zeros((2, len(steps)))
         work = sweeps = streak = 0
         exact = True
-        while sweeps < _SWEEPS or work < _WORK:
+        while True:
             sweeps, streak, earlier = sweeps + 1, streak + 1, multiplier
             multiplier = earlier + speed * (streak - 1) / (streak + 2)
             multiplier[: len(groups)] = np.maximum(multiplier[: len(groups)], 0)
@@ -118,8 +118,10 @@ class Program:
             shift, speed = self._shift(price + step[parts.owner]), multiplier - earlier
             if np.abs(multiplier - ahead).max() < _SETTLED:
                 break
-            if work > _WORK and sweeps >= _FEWEST_SWEEPS and self._short(shift).max() < 0:
-                break
+            if work > _WORK and not sweeps % _STRIDE:
+                missed = np.count_nonzero(self._short(shift) > _SETTLED)
+                if missed <= _MISSED or sweeps >= _SWEEPS:
+                    break
             if exact and work > _EXACT_WORK:
                 # Aiming a little above the floors leaves the linear program far less to correct.
                 wanted, exact = wanted + self._margins() * groups.size, False
