@@ -15,7 +15,7 @@ from evenrank.exposure.pricing import Pricing
 from evenrank.exposure.program import PENALTY, SLACK, TOLERANCE, Program
 from evenrank.exposure.solution import doubtful
 
-_TIGHTEST, _LOOSEST = 1e-11, 1e-7
+_TIGHTEST, _LOOSEST = 1e-11, 5e-7
 """The gap to stop at, in units of gain. It loosens as the rounds go by."""
 
 
@@ -54,7 +54,7 @@ class _Centre:
             # Distance hardly holds the step back. Ties are settled by very small shifts, and a
             # reach that is too long for them costs both rounds and pivots.
             self.reach = max(0.8 * self.reach, 1e-4)
-        if self.expected < enough / 3:
+        if self.expected < 0.9 * enough:
             # The bound is good enough. A long reach now makes the mixture meet the floors exactly.
             self.reach *= 1.5
         self.reach = min(self.reach, 1e13)
