@@ -3,21 +3,26 @@
 import json
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from itertools import cycle, islice
 
 import numpy as np
 import psutil
+import requests
 
 from benchmarks.timing import Row, duration, markdown
 from tests.service.running import Service, people, request, running, slow_request
 
 CLIENTS, STAGES, REQUESTS = 2, 5, 100_000
-BODIES = [
-    json.dumps(request(0, method="exposure", items=people(500, seed))).encode()
-    for seed in range(50)
-]
+BODIES, WITHOUT_AUDITS = (
+    [
+        json.dumps(request(0, method="exposure", items=people(500, seed), **more)).encode()
+        for seed in range(50)
+    ]
+    for more in ({}, {"audits": False})
+)
 
 
 def timed(connection: HTTPConnection, body: bytes | None) -> float:
@@ -31,10 +36,28 @@ def timed(connection: HTTPConnection, body: bytes | None) -> float:
     return time.perf_counter() - start
 
 
-def series(service: Service, count: int, *, health: bool = False) -> list[float]:
+def series(service: Service, count: int, bodies: Sequence[bytes | None] = BODIES) -> list[float]:
     with service.connect() as connection:
-        bodies = (None if health else BODIES[at % len(BODIES)] for at in range(count))
-        return [timed(connection, body) for body in bodies]
+        return [timed(connection, body) for body in islice(cycle(bodies), count)]
+
+
+def by_requests(service: Service, count: int, bodies: Sequence[bytes | None]) -> list[float]:
+    """As `series`, through the client that most Python programs use."""
+    times = []
+    with requests.Session() as session:
+        session.trust_env = False
+        for body in islice(cycle(bodies), count):
+            method, path = ("POST", "/rerank") if body else ("GET", "/health")
+            start = time.perf_counter()
+            session.request(method, service.url + path, data=body).raise_for_status()
+            times.append(time.perf_counter() - start)
+    return times
+
+
+def in_turns(send: Callable, service: Service, bodies: Sequence[bytes]) -> list[np.ndarray]:
+    """The job's times and /health's, so that a change in the machine's load falls on both alike."""
+    turns = [(send(service, 50, bodies), send(service, 200, [None])) for _ in range(20)]
+    return [np.concatenate(each) for each in zip(*turns, strict=True)]
 
 
 def megabytes(service: Service) -> float:
@@ -44,14 +67,18 @@ def megabytes(service: Service) -> float:
 
 def rows() -> Iterator[Row]:
     with running() as service, ThreadPoolExecutor(1) as background:
-        # In turns, so that a change in the machine's load falls on both alike.
-        turns = [(series(service, 50), series(service, 200, health=True)) for _ in range(20)]
-        job, health = (np.concatenate(each) for each in zip(*turns, strict=True))
+        job, health = in_turns(series, service, BODIES)
         name, median = "Re-rank 500 items by exposure over HTTP", float(np.median(job))
         yardstick, memory = float(np.median(health)), megabytes(service)
         yield Row(f"{name}, median", median, "GET /health", yardstick, "at most 10×", memory)
         tail, health_tail = (float(np.percentile(each, 99)) for each in (job, health))
         yield Row(f"{name}, 99th percentile", tail, "GET /health, 99th percentile", health_tail)
+        for how, send, bodies in (
+            ('with `"audits": false`', series, WITHOUT_AUDITS),
+            ("from `requests`, not `http.client`", by_requests, BODIES),
+        ):
+            took, unit = map(statistics.median, in_turns(send, service, bodies))
+            yield Row(f"{name}, {how}", took, "GET /health", unit, "at most 10×")
 
         slow, beside = background.submit(service.call, "/rerank", slow_request(60)), []
         while not (beside and slow.done()):

@@ -111,6 +111,14 @@ def test_items_keep_odd_keys_whole_numbers_and_gaps(service):
     assert json.dumps(sorted(found, key=lambda item: item["id"])) == json.dumps(items)
 
 
+def test_the_audits_can_be_left_out_and_nothing_else_changes(service):
+    whole = service.call("/rerank", request(method="exposure", seed=1)).json
+    short = service.call("/rerank", request(method="exposure", seed=1, audits=False)).json
+    assert whole.pop("before")["disadvantaged"] == 1
+    del whole["after"]
+    assert short == whole
+
+
 def test_a_policy_is_drawn_afresh_and_its_seed_repeats_a_draw(service):
     answers = [service.call("/rerank", request(50, method="exposure")) for _ in range(80)]
     assert len(set(map(order, answers))) > 1

@@ -101,9 +101,10 @@ class Reranking(Result):
         rows = self._loaded.candidates.find(str(id))
         return [explain(self._task, self._proposal, str(id), row) for row in rows.tolist()]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, audits: bool = True) -> dict[str, Any]:
+        """What `--json` prints. Without `audits`, `before` and `after` are not worked out."""
         about, proposal = self._loaded.about, self._proposal
-        return {
+        found = {
             "method": self._method.name,
             "rows": len(self._task.pool),
             "rows_without_score": about["rows_without_score"],
@@ -112,9 +113,10 @@ class Reranking(Result):
             "columns": list(self._ranked.added),
             "notes": [*proposal.notes, *self._ranked.notes, *about["notes"]],
             "details": dict(proposal.details),
-            "before": self.before.to_dict(),
-            "after": self.after.to_dict(),
         }
+        if audits:
+            found |= {"before": self.before.to_dict(), "after": self.after.to_dict()}
+        return found
 
     def summary(self, *, everything: bool = False) -> list[Block]:
         data = self.to_dict()

@@ -99,7 +99,8 @@ def columns(request: Request) -> Reply:
 def audit(request: Request) -> Reply:
     wanted = request.take(Reporting)
     table = request.admit(OutcomeAuditOptions.of(request.given), slow=wanted.report)
-    return Reply(200, _dumps(_told(er.audit(table or request.source, **request.given), wanted)))
+    found = er.audit(table or request.source, **request.given)
+    return Reply(200, _dumps(found.to_dict() | _report(found, wanted)))
 
 
 def rerank(request: Request) -> Reply:
@@ -110,7 +111,7 @@ def rerank(request: Request) -> Reply:
     options = RerankOptions.of(given)
     table = request.admit(options, slow=wanted.report or wanted.format is not None)
     fixed = er.rerank(table or request.source, **given)
-    told = _told(fixed, wanted)
+    told = fixed.to_dict(audits=wanted.audits) | _report(fixed, wanted)
     if table is None and not wanted.format:
         told["items"] = fixed.to_records(copy=False)
     else:
@@ -147,6 +148,5 @@ def _text_bytes(column: pl.Series) -> int:
     return int(texts.bin.size().cast(pl.Int64).sum())
 
 
-def _told(result: Result, wanted: Reporting) -> dict[str, Any]:
-    page = {"report": result.to_html(disclose=wanted.disclose)} if wanted.report else {}
-    return {**result.to_dict(), **page}
+def _report(result: Result, wanted: Reporting) -> dict[str, Any]:
+    return {"report": result.to_html(disclose=wanted.disclose)} if wanted.report else {}

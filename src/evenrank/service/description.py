@@ -112,9 +112,8 @@ def _forms(kind: Any) -> list[Schema]:
     if origin is Mapping:
         return [{"type": "object", "additionalProperties": _forms(inner[1])[0]}]
     if origin is Sequence or (origin is tuple and inner[-1] is ...):
-        if (
-            get_origin(inner[0]) is tuple
-        ):  # Pairs of a name and a value, which JSON has as an object.
+        # Pairs of a name and a value, which JSON has as an object.
+        if get_origin(inner[0]) is tuple:
             return _forms(Mapping[get_args(inner[0])])  # type: ignore[misc]
         return [_list(form) for form in _forms(inner[0])]
     return []
@@ -131,6 +130,7 @@ def _answers() -> Schema:
         verdict={"enum": ["disadvantaged", "advantaged", "none"]},
     )
     shapley = _record(attribute=_of(str), value=_of(str), contribution=_of(float))
+    audit = {**_ref("Audit"), "description": 'Always, unless "audits" is false.'}
     items = {**_list({"type": "object"}), "description": "Every row, best first."}
     return {
         "Error": _record(detail=_of(str)),
@@ -152,11 +152,10 @@ def _answers() -> Schema:
             notes=texts,
         ),
         "Rerank": _record(
-            {"items": items, "file": _ref("File"), "report": report},
+            {"items": items, "file": _ref("File"), "report": report}
+            | {"before": audit, "after": audit},
             method=_of(str),
             rows=_of(int),
-            before=_ref("Audit"),
-            after=_ref("Audit"),
             utility_kept={**_of(float), "minimum": 0, "maximum": 1},
             kendall_tau=_of(float),
             largest_rise=_of(int),

@@ -22,6 +22,7 @@ class Reporting(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery(Reporting):
+    audits: bool = option(True, switch, 'False leaves out "before" and "after", which saves time.')
     format: str | None = option(
         None, one_of(*FORMATS), 'Answer with the table as a "file" of this format, not as "items".'
     )
