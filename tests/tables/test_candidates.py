@@ -183,3 +183,10 @@ def test_records_come_back_in_the_order_of_the_frame():
     assert ranked.records() == ranked.frame().to_dicts()
     assert [each["n"] for each in ranked.records()] == [3, 2, 0, 4, 1]
     assert "place" not in records[0]
+
+
+def test_a_nested_date_past_pythons_calendar_is_named():
+    far = pl.DataFrame({"score": [1, 1], "g": ["a", "b"], "d": [[4_000_000]] * 2})
+    found = load(far.cast({"d": pl.List(pl.Date)}))[1]
+    with pytest.raises(EvenrankError, match=r"Column 'd'.*year 12921"):
+        found.content(np.arange(2))

@@ -239,7 +239,7 @@ class Audit(Result):
     def _selection(self) -> dict[str, Any] | None:
         if self._selected is None:
             return None
-        recorded = self._pool is not None and self._pool.selected is not None
+        recorded = getattr(self._criteria, "selected", None)
         return {
             "by": "column" if recorded else "top" if self._criteria.top else "median",
             "selected": round(float(self._selected.sum()), 6),

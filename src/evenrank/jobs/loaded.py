@@ -7,7 +7,8 @@ from evenrank.jobs.options import AuditOptions, TaskOptions
 from evenrank.jobs.run import Source
 from evenrank.methods.base import Task
 from evenrank.report.progress import progress
-from evenrank.tables.candidates import Candidates, candidates
+from evenrank.tables.candidates import Candidates, candidates, is_negated
+from evenrank.tables.columns import Columns
 from evenrank.tables.read import read
 from evenrank.tables.table import Table
 from evenrank.ties import in_score_order
@@ -28,15 +29,19 @@ class Loaded:
 
     @property
     def about(self) -> dict[str, Any]:
-        """What every result says of its input."""
-        names, unscored = self.candidates.names, len(self.candidates.unscored)
-        return {
-            "score": names.order or names.selected,
-            "lower_is_better": self.candidates.pool.negated,
-            "rows_without_score": unscored,
-            "notes": [*self.table.notes, *self.candidates.notes],
-        }
+        found = self.candidates
+        return about_input(found.names, len(found.unscored), [*self.table.notes, *found.notes])
 
     def task(self, options: TaskOptions) -> Task:
         pool, keys = in_score_order(self.candidates.pool, options.seed, self.candidates.content)
         return Task(pool, keys, options.groups_of(pool.cells), options)
+
+
+def about_input(names: Columns, unscored: int, notes: list[str]) -> dict[str, Any]:
+    """What every result says of its input."""
+    return {
+        "score": names.order or names.selected,
+        "lower_is_better": is_negated(names),
+        "rows_without_score": unscored,
+        "notes": notes,
+    }

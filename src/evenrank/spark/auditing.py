@@ -31,28 +31,21 @@ def audit(df: DataFrame, **options: Any) -> Audit:
         if lists == 1:
             tally, selected = _one_list(survey, given)
         else:
-            measure = str(given.measure)
-            tally = held.enter_context(summed(survey, lists, groups, measure, given.attention))
+            sums = summed(survey, lists, groups, given.measure, given.attention)
+            tally = held.enter_context(sums)
             selected = tally.selected
         if survey.selected is not None:
             selected = survey.selected
         elif not (given.top or given.measure == "selection"):
             selected = None
         about = {"lists": lists, **survey.about}
-        found = _SparkAudit(tally, groups, given, about, selected, None, Run("audit", given))
+        found = Audit(tally, groups, given, about, selected, None, Run("audit", given))
         found._verdicts  # noqa: B018 (with many lists this needs what the executors hold)
     return found
 
 
-class _SparkAudit(Audit):
-    def _selection(self) -> dict[str, Any] | None:
-        found = super()._selection()
-        recorded = getattr(self._criteria, "selected", None)
-        return found | {"by": "column"} if found and recorded else found
-
-
 def _one_list(survey: Survey, given: AuditOptions) -> tuple[Tally, Floats]:
-    frame, extent, measure = survey.frame, survey.extent, str(given.measure)
+    frame, extent, measure = survey.frame, survey.extent, given.measure
     if given.selected and (measure == "selection" or not given.order):
         frame, extent = frame.withColumn("score", sql.col("selected").cast("double")), (0, 1, 2)
         measure = "score" if measure == "selection" else measure

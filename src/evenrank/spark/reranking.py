@@ -30,7 +30,7 @@ from evenrank.spark.frames import by_batch, on_spark, taken
 from evenrank.spark.histogram import Histogram
 from evenrank.spark.survey import Survey
 from evenrank.tables.candidates import Candidates, is_negated
-from evenrank.tables.columns import unused
+from evenrank.tables.ranked import new_names
 from evenrank.tables.table import Table
 
 _log = logging.getLogger("evenrank")
@@ -72,10 +72,8 @@ def _in_batches(
     ) -> tuple[pl.DataFrame, Sequence[str]]:
         """Each `row` in the new order, with the new columns; and the method's notes."""
         task = Task(replace(pool, negated=negated), keys, groups, given)
-        proposal, numbered = (
-            propose(task),
-            Table(pl.DataFrame({"row": np.arange(len(pool))}), given),
-        )
+        proposal = propose(task)
+        numbered = Table(pl.DataFrame({"row": np.arange(len(pool))}), given)
         loaded = Loaded(numbered, found, Source.of(numbered, 0))
         return Reranking(loaded, task, method, proposal).table, proposal.notes
 
@@ -84,9 +82,8 @@ def _in_batches(
     rows = pa.table({"score": np.ones(len(cells)), "cell": every, "list": every})
     trial = batches.as_candidates(rows, cells)
     schema = StructType(survey.frame.schema.fields[: len(header)])
-    for column in reranked(method.propose, trial, trial.pool, every.astype(np.uint64))[0].drop(
-        "row"
-    ):
+    tried, _ = reranked(method.propose, trial, trial.pool, every.astype(np.uint64))
+    for column in tried.drop("row"):
         schema.add(column.name, "double" if column.dtype.is_float() else "long")
     frame, count, propose, notes = _divided(survey, lists, groups, given)
     heard = frame.sparkSession.sparkContext.accumulator({}, _ByBatch())
@@ -140,11 +137,7 @@ def _finished(frame: DataFrame, survey: Survey) -> DataFrame:
     names = list(survey.schema.names)
     own = [kinds.recast(frame.schema[at], each.dataType) for at, each in enumerate(survey.schema)]
     added = frame.columns[len(own) :]
-    for name in added:
-        names.append(unused(name, names))
-        if names[-1] != name:
-            note = f"The table has a column {name!r}, so the new one is {names[-1]!r}."
-            survey.about["notes"].append(note)
+    names += new_names(added, names, survey.about["notes"])
     return frame.select(*own, *added).toDF(*names)
 
 

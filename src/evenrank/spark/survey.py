@@ -14,6 +14,7 @@ from pyspark.sql.types import StructType
 from evenrank.arrays import Floats
 from evenrank.declare import flag
 from evenrank.errors import EvenrankError, listing
+from evenrank.jobs.loaded import about_input
 from evenrank.pool import Cells
 from evenrank.spark import kinds, values
 from evenrank.spark.frames import changed, collected
@@ -98,12 +99,7 @@ class Survey:
             scored = scored.withColumn("list", raw[names.query])
         if not names.order:
             scored = scored.withColumn("score", sql.col("selected").cast("double"))
-        about = {
-            "score": names.order or names.selected,
-            "lower_is_better": negated,
-            "rows_without_score": unscored,
-            "notes": notes,
-        }
+        about = about_input(names, unscored, notes)
         rest = frame.where(sql.isnull("score")) if unscored else None
         extent = found.low, found.high, found.distinct
         return cls(scored, rest, header, source.schema, names, cells, selected, extent, about)

@@ -183,7 +183,14 @@ def as_text(column: pl.Series) -> pl.Series:
     if kind == pl.String:
         return column
     if kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration):
-        return pl.Series(column.name, [text_of(each) for each in column.to_list()], pl.String)
+        try:
+            values = column.to_list()
+        except (ValueError, OverflowError) as error:
+            raise EvenrankError(
+                f"Column {column.name!r} holds a value that Python cannot read ({error}). "
+                "Turn that column into text, or drop it."
+            ) from None
+        return pl.Series(column.name, list(map(text_of, values)), pl.String)
     return column.cast(pl.String)
 
 

@@ -1,6 +1,6 @@
 """The user's table in its new order, with the columns that a re-ranking adds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,12 +29,8 @@ class Ranked:
     def of(
         cls, table: Table, candidates: Candidates, rows: Ints, added: Mapping[str, NDArray[Any]]
     ) -> "Ranked":
-        notes, taken, named, order = [], table.frame.columns, {}, None
-        for name, values in added.items():
-            taken.append(unused(name, taken))
-            named[taken[-1]] = values
-            if taken[-1] != name:
-                notes.append(f"The table has a column {name!r}, so the new one is {taken[-1]!r}.")
+        notes, order = list[str](), None
+        named = dict(zip(new_names(added, table.frame.columns, notes), added.values(), strict=True))
         if (unscored := candidates.unscored).size:
             rows = np.append(rows, unscored[np.argsort(candidates.content(unscored))])
             order = None if candidates.lists is None else sort_codes(candidates.lists[rows])
@@ -59,3 +55,13 @@ class Ranked:
             for record, value in zip(found, filled, strict=True):
                 record[name] = value
         return found if self.order is None else [found[at] for at in self.order.tolist()]
+
+
+def new_names(wanted: Iterable[str], header: Sequence[str], notes: list[str]) -> list[str]:
+    """Names for new columns that leave the user's own alone."""
+    taken = list(header)
+    for name in wanted:
+        taken.append(unused(name, taken))
+        if taken[-1] != name:
+            notes.append(f"The table has a column {name!r}, so the new one is {taken[-1]!r}.")
+    return taken[len(header) :]
