@@ -58,5 +58,6 @@ SHAPES = {
     "100,000 lists": Shape(options={"query": "query"}),
     "long labels": Shape((8,), prefix="Native Hawaiian or Other Pacific Islander, région "),
     "sorted": Shape(in_order=True),
+    "8 attributes (20,000 rows)": Shape((2, 3, 4, 2, 3, 5, 2, 3), 20_000),
     "15 attributes (100,000 rows)": Shape((2,) * 15, 100_000, {"max_depth": 3}),
 }
