@@ -190,3 +190,27 @@ def test_a_nested_date_past_pythons_calendar_is_named():
     found = load(far.cast({"d": pl.List(pl.Date)}))[1]
     with pytest.raises(EvenrankError, match=r"Column 'd'.*year 12921"):
         found.content(np.arange(2))
+
+
+def test_an_initial_joins_its_word_only_where_it_is_sure_to_mean_it():
+    assert values(["F", "f.", "F", "Female", "M", "male"]) == ("Female", "male")
+    assert values(["F", "M"]) == ("F", "M")
+    assert values(["M", "Male", "Mixed"]) == ("M", "Male", "Mixed")
+    said = notes({"g": ["B", "Black", "White"], "score": [1] * 3})
+    assert "'B' and 'Black' are separate groups" in said
+
+
+@pytest.mark.parametrize("name", ["age", "Age (years)", "applicantAge", "birth_year"])
+def test_ages_are_not_taken_for_codes(name):
+    table = {name: list(range(21, 63)) * 20, "sex": list("fm") * 420, "score": range(840)}
+    with pytest.raises(EvenrankError, match=r"--bins .*=32,42,52"):
+        load(table, groups=[name])
+    with pytest.raises(EvenrankError, match=r"Try: --score score --groups sex --bins .*=32,42,52"):
+        load(table, groups=None)
+    assert len(load(table, groups=[name], max_values=42)[1].pool.cells) == 42
+
+
+def test_many_codes_are_groups_with_a_word_of_warning():
+    table = {"stage": list(range(30)) * 20, "score": range(600)}
+    assert len(load(table, groups="stage")[1].pool.cells) == 30
+    assert "--bins stage=8,15,22" in notes(table, groups="stage")

@@ -15,7 +15,13 @@ from evenrank.pool import UNKNOWN
 from evenrank.tables.columns import Columns, plain
 from evenrank.tables.frames import as_text
 
-MAX_VALUES, MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 1000, 50, 20
+MAX_VALUES, MAX_WHOLE_NUMBERS, MAX_FRACTIONS, MAX_YEARS = 1000, 50, 20, 10
+_YEARS = re.compile(
+    r"(?<![a-z])([aâ]ge|alter|edad|idade|years|tenure|experience|birth[a-z]*|born)(?![a-z])"
+)
+"""Headings of amounts. A group for each year would be too small to show a gap."""
+_SPELT_OUT = {"female", "male", "woman", "man", "yes", "no"}
+"""Words whose initial, in the same column, can mean nothing else."""
 _FEW_ROWS = 2000
 """Python goes through this many rows in the time that polars takes to wake its threads."""
 _NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?")
@@ -102,22 +108,29 @@ def grouped(
     texts = distinct.texts()
     gaps = {"", UNKNOWN, *columns.missing_in(column.name, numeric=False)}
     keys = [UNKNOWN if each.casefold() in gaps else _key(each) for each in texts]
+    keys = _with_initials(column.name, keys, texts, notes)
     shown = dict(zip(keys, texts, strict=True))
     if len(shown) < len(keys):
         spellings: dict[str, dict[str, int]] = {key: {} for key in shown}
         for key, each, count in zip(keys, texts, distinct.counts(weights).tolist(), strict=True):
             spellings[key][each] = spellings[key].get(each, 0) + count
         for key, used in spellings.items():
-            shown[key] = max((count, -len(each), each) for each, count in used.items())[-1]
+            whole = {each: count for each, count in used.items() if _key(each) == key} or used
+            shown[key] = max((count, -len(each), each) for each, count in whole.items())[-1]
         times = np.unique(np.array(keys, dtype=object), return_counts=True)
         merged = [shown[key] for key in times[0][times[1] > 1] if key != UNKNOWN]
         if merged:
             notes.append(
-                f"In {column.name.strip()!r}, spellings that differ only in letter case, spaces "
-                f"or punctuation were merged: {listing(merged, 5)}."
+                f"In {column.name.strip()!r}, spellings that differ only in letter case, spaces, "
+                f"punctuation or abbreviation were merged: {listing(merged, 5)}."
             )
     known = [each for key, each in shown.items() if key != UNKNOWN]
     check_values(column.name, known, len(known), rows, columns.max_values)
+    if len(known) > MAX_FRACTIONS and not columns.max_values and (amounts := _amounts(known)):
+        notes.append(
+            f"Each of the {len(known)} numbers in {column.name.strip()!r} is a group. If they are "
+            f"amounts and not codes, that can hide a gap: pass {_bins_for(column.name, amounts)}."
+        )
     shown[UNKNOWN] = UNKNOWN
     code = {key: at for at, key in enumerate(sorted(set(keys), key=_natural))}
     return [shown[key] for key in code], distinct.spread(np.array([code[key] for key in keys]))
@@ -140,24 +153,65 @@ def too_many_spellings(count: float, columns: Columns) -> bool:
 
 def check_values(name: str, values: list[str], count: int, rows: int, most: int | None) -> None:
     """Refuse a column of names or of raw numbers, which would make a group of each person."""
-    numbers = [float(each.replace(",", ".")) for each in values if _NUMBER.fullmatch(each)]
-    numeric = len(numbers) > 0.9 * len(values)
-    limit = MAX_VALUES
-    if numeric:
+    if count <= min(MAX_YEARS, most or count):
+        return
+    limit, numbers = MAX_VALUES, _amounts(values)
+    if numbers and _counts_years(name):
+        limit = MAX_YEARS
+    elif numbers:
         limit = MAX_WHOLE_NUMBERS if all(map(float.is_integer, numbers)) else MAX_FRACTIONS
     personal = count > max(20, rows / 2) or count == rows > 10
     if count <= (most or limit) and (most or not personal):
         return
     advice = "Leave it out of --groups (if it identifies people, pass it as --id)"
-    if numeric:
-        quartiles = np.quantile(numbers, [0.25, 0.5, 0.75])
-        edges = dict.fromkeys(f"{float(f'{edge:.3g}'):.15g}" for edge in quartiles)
-        advice = f"Cut it into ranges, with --bins {shlex.quote(name + '=' + ','.join(edges))}"
+    if numbers:
+        advice = f"Cut it into ranges, with {_bins_for(name, numbers)}"
     raise EvenrankError(
-        f"Column {name!r} has {count:,} different {'numbers' if numeric else 'values'} in "
+        f"Column {name!r} has {count:,} different {'numbers' if numbers else 'values'} in "
         f"{counted(rows, 'row')}, too many to make groups of. {advice}."
         + (f" If each really is a group, pass --max-values {count}." if count <= 100_000 else "")
     )
+
+
+def years_to_cut(column: pl.Series) -> str | None:
+    """For a column of ages or the like, too many for a group each: the option that cuts it."""
+    if not _counts_years(column.name):
+        return None
+    numbers = _amounts([each for each in Distinct.of(column).texts() if each])
+    return _bins_for(column.name.strip(), numbers) if len(numbers) > MAX_YEARS else None
+
+
+def _counts_years(name: str) -> bool:
+    return bool(_YEARS.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def _amounts(values: list[str]) -> list[float]:
+    """The numbers among these values, if nearly all are."""
+    numbers = [float(each.replace(",", ".")) for each in values if _NUMBER.fullmatch(each)]
+    return numbers if len(numbers) > 0.9 * len(values) else []
+
+
+def _bins_for(name: str, numbers: list[float]) -> str:
+    quartiles = np.quantile(numbers, [0.25, 0.5, 0.75], method="higher")
+    whole = all(map(float.is_integer, numbers)) and quartiles[-1] < 10_000
+    edges = dict.fromkeys(f"{edge if whole else float(f'{edge:.3g}'):.15g}" for edge in quartiles)
+    return f"--bins {shlex.quote(name + '=' + ','.join(edges))}"
+
+
+def _with_initials(name: str, keys: list[str], texts: list[str], notes: list[str]) -> list[str]:
+    """'F' beside 'Female' is one value. Any other letter beside its only word is pointed out."""
+    letters = {key for key in keys if len(key) == 1 and key.isalpha()}
+    meant, shown = {}, dict(sorted(zip(keys, texts, strict=True))) if letters else {}
+    for letter in sorted(letters):
+        match [key for key in shown if key != letter and key.startswith(letter)]:
+            case [word] if word in _SPELT_OUT:
+                meant[letter] = word
+            case [word] if word.isalpha():
+                notes.append(
+                    f"In {name.strip()!r}, {shown[letter]!r} and {shown[word]!r} are separate "
+                    "groups. If they mean the same, write them alike."
+                )
+    return [meant.get(key, key) for key in keys]
 
 
 def _key(value: str) -> str:

@@ -4,6 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from evenrank.declare import flag
 from evenrank.errors import EvenrankError, listing
 from evenrank.tables.columns import Columns, heading
 from evenrank.tables.frames import as_text
-from evenrank.tables.labels import grouped
+from evenrank.tables.labels import grouped, years_to_cut
 from evenrank.tables.numbers import numbers
 from evenrank.tables.table import Table
 
@@ -65,6 +66,9 @@ def incomplete(table: Table, columns: Columns) -> EvenrankError:
             words += ["--query", "query"]
         options = shlex.join(words + ["--lower-is-better"] * columns.lower_is_better)
         file = shlex.quote(str(table.path)) if table.path else None
+        if not (columns.groups or columns.bins):
+            cuts = (years_to_cut(each) for each in table.frame if each.name != order[0])
+            options = " ".join([options, *islice(filter(None, cuts), 1)])
         start = f"evenrank {columns.command} {file} " if file else ""
         lines.append(f"Try: {start}{options}")
     return EvenrankError("\n".join(lines))
