@@ -4,7 +4,8 @@ from dataclasses import Field
 from functools import cache
 from typing import Any
 
-from evenrank.errors import not_found
+from evenrank.errors import EvenrankError, not_found
+from evenrank.exposure.floors import FAIRNESS
 from evenrank.methods.base import Method as Method
 
 # The table of methods: one line each, in the order in which they are listed and compared.
@@ -38,6 +39,8 @@ def as_method(method: object) -> Method:
     """A method object as it is, or the named method with its default settings."""
     if isinstance(method, Method):
         return method
+    if isinstance(method, str) and method in FAIRNESS:
+        raise EvenrankError(f"For {method}, pass --method exposure --fairness {method}.")
     if not isinstance(method, str) or method not in METHODS:
         raise not_found("method", method, METHODS)
     return METHODS[method]()

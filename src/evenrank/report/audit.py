@@ -130,10 +130,10 @@ def _category(each: Data) -> list[str]:
 
 
 def _behind(audit: Data, divergence: float) -> str:
-    mean, size = audit["mean"], gap(audit, -divergence, signed=False)
+    mean, size = audit["mean"], _in_words(audit, -divergence)
     if audit["measure"] == "selection":
         alike = "in the same lists" if audit["lists"] > 1 else f"of {mean:.1%}"
-        return f"selected at a rate {size.rstrip('%')} points under the overall rate {alike}"
+        return f"selected at a rate {size} under the overall rate {alike}"
     average = (
         "the average of their lists" if audit["lists"] > 1 else f"the average of {figure(mean)}"
     )
@@ -144,12 +144,17 @@ def _behind(audit: Data, divergence: float) -> str:
     }[audit["measure"]]
 
 
+def _in_words(audit: Data, size: float) -> str:
+    """A gap within a sentence, where '4%' would read as a share of the rate."""
+    return gap(audit, size, signed=False).replace("%", " points")
+
+
 def _intersections(audit: Data) -> list[str]:
     leads = audit["findings"]
     if not leads:
         return []
     texts = [
-        f"{describe(each['group'])} is {gap(audit, -each['beyond_parts'], signed=False)} worse off "
+        f"{describe(each['group'])} is {_in_words(audit, -each['beyond_parts'])} worse off "
         "than its parts explain."
         for each in leads
         if (each["beyond_parts"] or 0) < 0.05 * each["divergence"]
