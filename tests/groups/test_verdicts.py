@@ -9,7 +9,9 @@ from scipy import stats
 import evenrank as er
 from benchmarks.false_alarms import CASES, false_alarms
 from evenrank import compiled
+from evenrank.groups import verdicts
 from evenrank.groups.tails import hypergeometric, one_list_tails
+from tests.groups.oracle import random_table
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case.rows <= 600], ids=str)
@@ -36,14 +38,30 @@ def test_tails_are_close_to_those_of_all_subsets(shape, drawn):
     assert (found < 3 * np.array(exact)).all()
 
 
-def test_tails_are_the_same_compiled_or_not(monkeypatch):
+@pytest.mark.parametrize("shape", ["normal", "lognormal", "exponential", "uniform"])
+def test_tails_that_are_passed_over_change_no_p_value(shape, monkeypatch):
+    score, table = random_table(0, rows=6000, widths=(2, 3, 4, 3, 5, 2))
+    score = getattr(np.random.default_rng(1), shape)(size=6000)
+    table["s"] = score - 0.6 * score.std() * (table["a0"] == "1")
+    worked, real = [], verdicts.one_list_tails
+    monkeypatch.setattr(verdicts, "one_list_tails", lambda *a: worked.append(len(a[2])) or real(*a))
+    quick = er.audit(table, score="s", groups=list(table)[:-1]).groups
+    monkeypatch.setattr(verdicts, "_MANY", np.inf)
+    assert quick.equals(er.audit(table, score="s", groups=list(table)[:-1]).groups)
+    assert worked[1] < worked[2]
+
+
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_tails_are_the_same_compiled_or_not(outlier, monkeypatch):
     rng = np.random.default_rng(0)
     values = np.sort(rng.lognormal(0, 2, 3000))
-    given = values - values.mean(), np.ones(3000, int), rng.normal(0, 6, 200), rng.random(200)
+    values[-1] += outlier
+    z = rng.normal(0, 0.5 if outlier else 6, 200)
+    given = values - values.mean(), np.ones(3000, int), z, rng.random(200)
     found = []
     for steps in (-np.inf, np.inf):
         monkeypatch.setattr(compiled, "_steps", steps)
-        found.append(one_list_tails(*given).tolist())
+        found.append(one_list_tails(*given).clip(1e-20).tolist())
     assert found[0] == found[1]
     assert len(set(found[0])) > 100
 

@@ -76,7 +76,7 @@ def _tails(values: Floats, rows: Floats, z: Floats, share: Floats) -> Floats:
         if abs(z[at]) > 0.2:
             turned = side * values[::side], rows[::side].copy(), own[::side].copy()
             tail = _upper_tail(*turned, abs(z[at]))
-        # numpy and numba add up in different orders, which five digits do not show.
+        # numpy and numba add up in different orders, which five digits do not show above 1e-20.
         digits, power = math.frexp(tail)
         tails[at] = math.ldexp(round(digits * 2**16), power - 16)
     return tails
@@ -106,8 +106,9 @@ def _upper_tail(values: Floats, rows: Floats, share: Floats, z: float) -> float:
     if not (tilt > 0 and rate > 0 and deviation > 0):
         return bound
     # Where a few gaps between values carry the variance, the sum moves in steps: allow for them.
-    below, gaps = mass[:-1].cumsum(), values[1:] - values[:-1]
-    crossing = np.sqrt(below * np.maximum(1 - below / spread, 0))
+    # Each side is summed by itself, since an outlier's gap would magnify a difference's round-off.
+    below, above = mass[:-1].cumsum(), mass[:0:-1].cumsum()[::-1]
+    gaps, crossing = values[1:] - values[:-1], np.sqrt(below * above / spread)
     step = (gaps * np.minimum(gaps * crossing * (2 / deviation), 1)).max()
     w = math.sqrt(2 * rate)
     u = -math.expm1(-tilt * step) / max(step, 1e-300) * deviation * math.sqrt(spread / base)

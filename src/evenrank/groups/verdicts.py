@@ -13,6 +13,8 @@ from evenrank.groups.tails import hypergeometric, normal_tail, one_list_tails, s
 from evenrank.groups.tally import Tally
 
 WELCH_T = 2.0
+_MANY = 150
+"""Past this many tails to work out, it pays to find which cannot matter."""
 _QUANTILE = NormalDist().inv_cdf
 _POWER = _QUANTILE(0.8)
 
@@ -100,8 +102,22 @@ def _tails(tally: Tally, groups: Groups, tested: Ints, z: Floats, critical: floa
         for at, (values, rows, share) in zip(far, drawn, strict=True):
             tails[at] = saddlepoint_tails(values, rows, z[at, None], share[None])[0]
     elif far.size:
+        if len(far) > _MANY:
+            far = far[~_hopeless(tally, size[far], z[far], np.abs(z), critical - 1.2)]
         tails[far] = one_list_tails(tally.values, tally.counts, z[far], size[far] / tally.rows)
     return tails
+
+
+def _hopeless(tally: Tally, size: Ints, z: Floats, every: Floats, reach: float) -> Bools:
+    """The groups within `reach` whose adjusted p is 1 anyway, by trials at sizes round theirs."""
+    sizes = np.unique(np.rint(np.geomspace(size.min(), size.max(), 20)))
+    trials = np.repeat([-reach, reach], len(sizes)), np.tile(sizes / tally.rows, 2)
+    tails = one_list_tails(tally.values, tally.counts, *trials).reshape(2, -1)
+    # Holm multiplies a doubled tail by at least this many tests, so half would be enough.
+    large = tails * np.count_nonzero(every < reach) >= 1
+    side, above = (z > 0).astype(int), sizes.searchsorted(size)
+    between = large[side, above] & large[side, np.maximum(above - 1, 0)]
+    return np.asarray((np.abs(z) < reach) & between)
 
 
 def _exact_tails(rows: int, marked: int, size: Ints, z: Floats) -> Floats:
