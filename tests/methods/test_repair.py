@@ -170,6 +170,16 @@ def test_the_solver_against_a_general_one(seed):
     assert cost(shift) == pytest.approx(best.fun, rel=1e-3)
 
 
+@pytest.mark.parametrize("wanted", [0.099, 0.101])
+def test_the_ascent_itself_proves_floors_out_of_reach(wanted):
+    task = make_task(*random_table(0, widths=(2, 3)))
+    parts, groups = task.parts[0], mine(task.pool.cells, 1)
+    one, floor = np.ones(len(parts.size)), np.full(len(groups), -1.0)
+    floor[0] = wanted
+    program = Program(parts, groups, floor, -one, 0.1 * one, one, one, 0 * one)
+    assert (program._ascend() is None) == (program.solve() is None) == (wanted > 0.1)
+
+
 @pytest.mark.parametrize("name", DATA_SETS)
 def test_beside_the_published_method(data, name):
     ours, published = (quality(data(name), method) for method in ("repair", "divergence"))

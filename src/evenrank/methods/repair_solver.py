@@ -41,8 +41,9 @@ class Program:
 
     def solve(self) -> tuple[Floats, Floats] | None:
         """The shifts and each group's multiplier, or None if the floors cannot be met."""
-        shift, multiplier = self._ascend()
-        shift = self._balanced(shift)
+        if (found := self._ascend()) is None:
+            return None
+        shift, multiplier = self._balanced(found[0]), found[1]
         worst = self._short(shift).max()
         if worst < 1e-13:
             return shift, multiplier
@@ -73,7 +74,7 @@ class Program:
             shift = np.clip(shift - share[parts.owner] * room, self.low, self.high)
         return shift
 
-    def _ascend(self) -> tuple[Floats, Floats]:
+    def _ascend(self) -> tuple[Floats, Floats] | None:
         """Dual coordinate ascent (Hildreth's method), with momentum from sweep to sweep.
 
         Groups that fix the same attributes share no row, so they step together, and
@@ -89,7 +90,7 @@ class Program:
         folds, cell_ease = groups.layout.folds, parts.by_cell(ease)
         gives = [np.bincount(place, cell_ease, bins) for place, bins, _ in folds()]
         # One for each group, and then one for each list.
-        multiplier, speed = np.zeros((2, len(steps)))
+        multiplier, speed, checked = np.zeros((3, len(steps)))
         work = sweeps = streak = 0
         exact = True
         while True:
@@ -118,6 +119,12 @@ class Program:
             shift, speed = self._shift(price + step[parts.owner]), multiplier - earlier
             if np.abs(multiplier - ahead).max() < _SETTLED:
                 break
+            if not sweeps % _STRIDE:
+                if self._out_of_reach(multiplier - checked, self.floor * groups.size):
+                    return None
+                if not exact and self._out_of_reach(multiplier - checked, wanted):
+                    wanted = (wanted + 3 * self.floor * groups.size) / 4
+                checked = multiplier
             if work > _WORK and not sweeps % _STRIDE:
                 missed = np.count_nonzero(self._short(shift) > _SETTLED)
                 if missed <= _MISSED or sweeps >= _SWEEPS:
@@ -128,6 +135,13 @@ class Program:
             if ((multiplier - ahead) / steps) @ speed < 0:
                 streak = 0
         return shift, multiplier[: len(groups)]
+
+    def _out_of_reach(self, growth: Floats, wanted: Floats) -> bool:
+        """Whether the way in which the multipliers grow proves that no shifts give so much."""
+        parts, weight = self.parts, np.maximum(growth[: len(wanted)], 0)
+        price = self.groups.spread(weight)[parts.cell] + growth[len(wanted) :][parts.owner]
+        most = np.maximum(price * self.low, price * self.high) @ parts.size
+        return bool(most < weight @ wanted - 1e-9 * (weight @ self.groups.size))
 
     def _shift(self, price: Floats) -> Floats:
         shift = self.start + price * np.where(price > 0, self.ease_up, self.ease_down)
