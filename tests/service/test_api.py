@@ -2,6 +2,8 @@
 
 import base64
 import json
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -90,6 +92,36 @@ def test_a_malformed_request_is_a_4xx(service, body, status, words):
     answer = service.call("/rerank", body)
     assert answer.status == status
     assert any(each in answer.detail for each in words.split("|"))
+
+
+@pytest.mark.parametrize("depth", range(975, 1000, 4))
+def test_deep_nesting_is_no_fault_of_the_service(service, depth):
+    body = json.dumps(request(9, top="deep")).replace('"deep"', "[" * depth + "]" * depth)
+    assert service.call("/rerank", body.encode()).status in (400, 422)
+
+
+def test_no_request_waits_for_a_kernel_after_the_warm_up():
+    script = """
+import json
+import subprocess
+import sys
+from evenrank import compiled
+from evenrank.service.worker import reply, warm_up
+
+def count():
+    return sum(len(each.signatures) for each in kernels)
+
+kernels, real = set(), compiled._compile
+compiled._compile = lambda function: kernels.add(real(function)) or real(function)
+warm_up()
+before = count()
+items = [{"s": 1 + row * 37 % 101, "g": row % 8, "h": row % 3, "q": row % 2} for row in range(500)]
+for more in ({}, {"query": "q"}, {"fairness": "impact", "top": 50}, {"groups": ["g", "h"]}):
+    call = {"items": items, "score": "s", "groups": ["g"], "method": "exposure", **more}
+    assert reply("rerank", json.dumps(call).encode()).status == 200
+assert count() == before > 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_items_come_back_as_they_came(service):

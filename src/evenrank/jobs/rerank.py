@@ -87,7 +87,7 @@ class Reranking(Result):
     def to_records(self, *, copy: bool = True) -> list[dict[Any, Any]]:
         """The rows of `table` as dicts. Records that were given keep their own keys and values.
 
-        Without `copy`, those records themselves gain the new keys.
+        Those are read now, not when they were ranked. Without `copy`, they gain the new keys.
         """
         return self._ranked.records(copy=copy)
 

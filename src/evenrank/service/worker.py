@@ -29,6 +29,8 @@ def reply(job: str, body: bytes, small_only: bool = False) -> Reply:
         return Reply.error(422, str(error))
     except OverflowError:  # JSON's whole numbers have no limit.
         return Reply.error(422, "A number in the request is too large to compute with.")
+    except RecursionError:
+        return Reply.error(400, "The body is nested too deeply.")
     except MemoryError:
         return Reply.error(413, f"There is not enough memory for this request. {ELSEWHERE}")
     except (Exception, pl.exceptions.PanicException) as error:
@@ -42,7 +44,7 @@ def warm_up() -> None:
     always_compile()
     items = [
         {"score": 1.5 + row * 37 % 101 + 40 * (row % 2), "a": "xy"[row % 2], "b": "pqr"[row % 3]}
-        | {"list": row // 120}
+        | {"c": row % 16, "list": row // 120}
         for row in range(240)
     ]
     calls: list[dict[str, Any]] = [{"method": name, "groups": ["a"]} for name in METHODS]
@@ -52,6 +54,7 @@ def warm_up() -> None:
         if "protect" in method.names()
     ]
     calls += [{"method": "exposure", "groups": ["a", "b"], "query": by} for by in (None, "list")]
+    calls.append({"method": "exposure", "groups": ["c"]})  # For the general solver.
     for call in calls:
         done = reply("rerank", json.dumps({"items": items, "score": "score", **call}).encode())
         if done.status == 500:
