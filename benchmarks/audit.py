@@ -76,7 +76,7 @@ def commands(folder: Path) -> Iterator[Row]:
     if source := data_set("law-school.csv"):
         path = folder / source.name
         path.write_bytes(source.read_bytes())
-        for job in ({}, {"method": "repair"}, {"method": "divergence"}, {"method": "exposure"}):
+        for job in ({}, *({"method": m} for m in ("repair", "divergence", "exposure", "fair"))):
             words = command(path, {"score": "LSAT", "groups": ["race", "sex"], **job})
             name = f"`evenrank {words[3]}` on law-school" + "".join(f", {m}" for m in job.values())
             seconds = best(running(words), 2)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evenrank.arrays import Ints, sort_codes
+from evenrank.arrays import Ints, inverse, sort_codes
 from evenrank.tables.candidates import Candidates
 from evenrank.tables.columns import unused
 from evenrank.tables.table import Table
@@ -48,13 +48,16 @@ class Ranked:
         """Records that came as records keep their own keys and values, which a frame would not."""
         if (given := self.table.records) is None:
             return self.frame().to_dicts()
-        found: list[Any] = list(map(given.__getitem__, self.rows.tolist()))
-        found = list(map(dict, found)) if copy else found
+        found: list[Any] = list(map(dict, given) if copy else given)
+        # Filled in the order in which they lie in memory, which is quicker on many rows.
+        place = inverse(self.rows)
         for name, values in self.added.items():
-            filled = values.tolist() + [None] * (len(found) - len(values))
-            for record, value in zip(found, filled, strict=True):
+            if missing := len(found) - len(values):
+                values = np.append(values.astype(object), np.full(missing, None))
+            for record, value in zip(found, values[place].tolist(), strict=True):
                 record[name] = value
-        return found if self.order is None else [found[at] for at in self.order.tolist()]
+        rows = self.rows if self.order is None else self.rows[self.order]
+        return list(map(found.__getitem__, rows.tolist()))
 
 
 def new_names(wanted: Iterable[str], header: Sequence[str], notes: list[str]) -> list[str]:
