@@ -83,6 +83,12 @@ class Cells:
     def names(self, groups: Ints) -> list[dict[str, str]]:
         return list(map(self.name, groups))
 
+    def singles(self, attribute: int) -> Ints:
+        """Each value of one attribute, as a group."""
+        groups = np.full((len(self.values[attribute]), len(self.attributes)), -1)
+        groups[:, attribute] = np.arange(len(groups))
+        return groups
+
     def find(self, wanted: str) -> Ints:
         """The codes of the group written 'COL=VALUE' or 'COL=VALUE,COL=VALUE'."""
         group = np.full(len(self.attributes), -1)

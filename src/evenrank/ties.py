@@ -12,6 +12,7 @@ from evenrank.arrays import (
     best_first,
     lengths_of,
     owners,
+    per_row,
     places,
     runs,
     scramble,
@@ -61,7 +62,7 @@ def by_new_scores(new: Floats, old: Floats, cell: Ints, keys: Keys, starts: Ints
     """
     order = best_first(new, starts)
     ties, old = runs(new[order], owners(starts)), old[order]
-    merged = np.flatnonzero(np.repeat(old[ties[:-1]] != old[ties[1:] - 1], np.diff(ties)))
+    merged = np.flatnonzero(per_row(old[ties[:-1]] != old[ties[1:] - 1], ties))
     if merged.size:
         rows, tie = order[merged], owners(ties)[merged]
         drawn = cell[rows[np.lexsort((keys[rows], tie))]]

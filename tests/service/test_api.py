@@ -103,8 +103,6 @@ def test_deep_nesting_is_no_fault_of_the_service(service, depth):
 def test_no_request_waits_for_a_kernel_after_the_warm_up():
     script = """
 import json
-import subprocess
-import sys
 from evenrank import compiled
 from evenrank.service.worker import reply, warm_up
 

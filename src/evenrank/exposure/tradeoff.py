@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenrank.arrays import Floats, Ints
+from evenrank.arrays import Floats, Ints, per_row
 from evenrank.attention import Top, Weights
 from evenrank.declare import checked, whole
 from evenrank.exposure.inputs import read
@@ -64,7 +64,7 @@ def trace(lists: Lists, points: int, batch: bool) -> Tradeoff:
     plans = (known.get(ratio) or Plan(lists, ratio) for ratio in grid.tolist())
     utility = np.array([lists.score @ plan.exposure for plan in plans])
 
-    backwards = np.repeat(lists.starts[:-1] + lists.starts[1:] - 1, np.diff(lists.starts))
+    backwards = per_row(lists.starts[:-1] + lists.starts[1:] - 1, lists.starts)
     worst = lists.score @ lists.exposure(lists.order[backwards - np.arange(len(backwards))])
     span = utility[0] - worst
     kept = (utility - worst) / span if span > 1e-12 * abs(worst) else np.ones(len(grid))

@@ -14,7 +14,7 @@ from evenrank.pool import Cells
 
 _CACHED_VISITS = 20_000_000
 _COARSER = 16
-"""A fold has at most one bin for this many cells."""
+"""Bundles are sized for a fold to have one bin for this many cells."""
 
 Partition = tuple[slice, Ints]
 """The span of the groups that fix one set of attributes, and each cell's (or bin's) place in it.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, best_first, owners, places, run_means, runs
+from evenrank.arrays import Floats, Ints, best_first, owners, per_row, places, run_means, runs
 from evenrank.attention import Attention
 from evenrank.groups.weighted import rows_before
 
@@ -23,7 +23,7 @@ def measured(
     else:
         ties = runs(scores[order])
         earned = _of_blocks(rows_before(ties, weights[order]), measure, attention)
-        values[order] = np.repeat(earned, np.diff(ties))
+        values[order] = per_row(earned, ties)
     return values
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, best_first, owners, runs
+from evenrank.arrays import Floats, Ints, best_first, owners, per_row, runs
 from evenrank.groups.mining import Groups
 from evenrank.pool import Pool
 
@@ -24,8 +24,8 @@ def best_and_median(pool: Pool, groups: Groups, chosen: Ints) -> tuple[Floats, F
     order, owner = best_first(pool.score, pool.starts), owners(pool.starts)
     ties = runs(pool.score[order], owner)
     first, shared = np.empty((2, len(pool)))
-    first[order] = np.repeat(ties[:-1], np.diff(ties)) - pool.starts[owner] + 1
-    shared[order] = np.repeat(np.diff(ties) - 1, np.diff(ties)) / 2
+    first[order] = per_row(ties[:-1], ties) - pool.starts[owner] + 1
+    shared[order] = per_row(np.diff(ties) - 1, ties) / 2
     shared += first
     best, median = np.array([(first[rows].min(), np.median(shared[rows])) for rows in members]).T
     return best, median

@@ -19,8 +19,7 @@ def selection_tables(cells: Cells, selected: Floats) -> list[dict[str, Any]]:
     width = len(cells.attributes)
     tables = []
     for at, (codes, sizes) in enumerate(zip(cells.codes.T, cells.value_sizes, strict=True)):
-        categories = np.full((len(sizes), width), -1)
-        categories[:, at] = np.arange(len(sizes))
+        categories = cells.singles(at)
         chosen = np.bincount(codes, selected, len(sizes))
         tables.append(_table(cells, categories, sizes.astype(np.int64), chosen.astype(float)))
     if width > 1 and len(cells) <= MAX_CATEGORIES:

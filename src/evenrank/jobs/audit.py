@@ -210,15 +210,13 @@ class Audit(Result):
             "median_position": plain(median),
         }
 
-    def _positions(self, order: Ints, lead: Bools) -> Floats | tuple[Floats, Floats]:
+    def _positions(self, order: Ints, lead: Bools) -> Floats:
         """The best and the median position of each group in `order`."""
-        pool = self._pool
-        if pool is not None and 0 < len(order) * len(pool) <= POSITION_WORK:
-            return best_and_median(pool, self._groups, order)
         found = np.full((2, len(order)), np.nan)
-        if pool is not None and len(order):
-            shown = lead | (np.arange(len(order)) == 0)
-            found[:, shown] = best_and_median(pool, self._groups, order[shown])
+        if self._pool is not None and len(order):
+            shown = lead | (len(order) * len(self._pool) <= POSITION_WORK)
+            shown[0] = True
+            found[:, shown] = best_and_median(self._pool, self._groups, order[shown])
         return found
 
     def _detectable(self) -> dict[str, Any] | None:

@@ -72,7 +72,7 @@ class Deadlines:
         notes += self._notes(shortfalls, "There are too few rows to meet the floor of {}")
         if breaches:
             notes.append("--method floors meets every floor that the rows allow.")
-        under = under_share(queues, order, self.cutoff)
+        under = under_share(queues, order)
         said = {record["group"] for record in (*breaches[:_NAMED], *shortfalls[:_NAMED])}
         if unsaid := [record for record in under if record["group"] not in said]:
             notes += self._under_notes(unsaid)

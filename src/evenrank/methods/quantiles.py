@@ -5,7 +5,7 @@ Rows stand best first within each list. Every map keeps the order of a part and 
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, owners, runs, sort_codes
+from evenrank.arrays import Floats, Ints, owners, per_row, runs, sort_codes
 from evenrank.groups.weighted import entries_at, list_means, rows_before
 
 
@@ -29,7 +29,7 @@ def to_pooled(scores: Floats, starts: Ints, part: Ints, weights: Ints | None = N
     high = first + (block_rows[1:] - offset) * length / size
 
     # Centred, so that the running total keeps its precision.
-    centre = np.repeat(list_means(scores, starts, weights), np.diff(starts))
+    centre = per_row(list_means(scores, starts, weights), starts)
     centred = scores - centre
     total = np.concatenate([[0], np.cumsum(centred if weights is None else centred * weights)])
     top = entries_at(low.astype(np.intp), weights)
@@ -39,7 +39,7 @@ def to_pooled(scores: Floats, starts: Ints, part: Ints, weights: Ints | None = N
     area += into_bottom * centred[bottom] - into_top * centred[top]
     target = np.clip(centre[top] + area / (high - low), scores[bottom], scores[top])
     mapped = np.empty(len(scores))
-    mapped[order] = np.repeat(target, np.diff(blocks))
+    mapped[order] = per_row(target, blocks)
     return mapped
 
 
@@ -56,6 +56,6 @@ def by_odds(
 
     def at(odds: float) -> Floats:
         rows = first + (length * above / (above + odds * (1 - above))).astype(np.intp)
-        return np.repeat(scores[entries_at(rows, weights)], np.diff(ties))
+        return per_row(scores[entries_at(rows, weights)], ties)
 
     return at(factor), at(1 / factor)

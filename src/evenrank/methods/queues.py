@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, Ints, inverse, owners, places, runs, sort_codes
+from evenrank.arrays import Bools, Floats, Ints, inverse, owners, per_row, places, runs, sort_codes
 from evenrank.errors import EvenrankError
 from evenrank.methods.base import Task
 from evenrank.pool import Cells, describe
@@ -117,7 +117,7 @@ class Queues:
 
 def rest_by_score(place: Ints, starts: Ints, cutoff: Ints) -> Ints:
     """The order in which rows take their `place` up to each cut-off, and the rest follow."""
-    return sort_codes(np.minimum(place, np.repeat(starts[:-1] + cutoff, np.diff(starts))))
+    return sort_codes(np.minimum(place, per_row(starts[:-1] + cutoff, starts)))
 
 
 def _named(

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, runs
+from evenrank.arrays import Bools, Floats, per_row, runs
 from evenrank.declare import number, option
 from evenrank.errors import counted
 from evenrank.groups.measures import measured
@@ -255,11 +255,11 @@ class _Search:
 def _shared_ceiling(task: Task) -> Bools:
     """The rows that hold their list's best score, where rows of several cells do."""
     scores, starts, cell = task.pool.score, task.pool.starts, task.pool.cell
-    rows = np.flatnonzero(scores == np.repeat(scores[starts[:-1]], np.diff(starts)))
+    rows = np.flatnonzero(scores == per_row(scores[starts[:-1]], starts))
     blocks = np.searchsorted(rows, starts)
     low, high = (each.reduceat(cell[rows], blocks[:-1]) for each in (np.minimum, np.maximum))
     held = np.zeros(len(scores), dtype=bool)
-    held[rows] = np.repeat(low < high, np.diff(blocks))
+    held[rows] = per_row(low < high, blocks)
     return held
 
 

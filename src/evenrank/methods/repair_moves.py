@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenrank.arrays import Bools, Floats, Ints
+from evenrank.arrays import Bools, Floats, Ints, per_row
 from evenrank.groups.tally import Parts
 from evenrank.groups.weighted import list_means
 from evenrank.methods.quantiles import by_odds, to_pooled
@@ -50,7 +50,7 @@ class Moves:
         own = np.where(behind, parts.size >= _FEWEST_LIFTED, (parts.size >= _FEWEST) & unheld)
         higher = lower = scores
         mean = np.clip(list_means(scores, starts, weights), scores.min(), scores.max())
-        mean = np.repeat(mean, np.diff(starts))
+        mean = per_row(mean, starts)
         if own.any():
             higher = lower = to_pooled(scores, starts, part, weights)
             away = np.abs(higher - scores) / (np.average(np.abs(scores - mean), None, weights) or 1)

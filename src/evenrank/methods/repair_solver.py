@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenrank.arrays import Floats, Ints, runs
+from evenrank.arrays import Bools, Floats, Ints, runs
 from evenrank.groups.mining import Groups
 from evenrank.groups.tally import Parts
 
@@ -60,19 +60,26 @@ class Program:
         moved = self.groups.sum(self.parts.by_cell(self.parts.size * shift))
         return np.asarray(self.floor - moved / self.groups.size)
 
+    def _missed(self, shift: Floats) -> int:
+        return int(np.count_nonzero(self._short(shift) > _SETTLED))
+
     def _balanced(self, shift: Floats) -> Floats:
         """With each list's mean exactly kept: by the parts that are on their way, if they can."""
+        moving = (shift != 0) & (shift != self.high)
+        shift = self._undrifted(shift, moving, np.where(shift > 0, self.high, self.low))
+        # What is left is taken from the moves that cause it, which can always go back to 0.
+        return self._undrifted(shift, np.ones_like(moving), shift)
+
+    def _undrifted(self, shift: Floats, free: Bools, furthest: Floats) -> Floats:
+        """Free parts that move with their list's drift go towards 0, the others to `furthest`."""
         parts = self.parts
-        for free in ((shift != 0) & (shift != self.high), None):
-            drift = parts.by_list(parts.size * shift)
-            drift[np.abs(drift) < 1e-14 * parts.lengths] = 0
-            against = np.sign(drift)[parts.owner] * shift < 0
-            ends = 0 if free is None else np.where(shift > 0, self.high, self.low) * against
-            room = (shift - ends) * (~against if free is None else free)
-            most = parts.by_list(parts.size * room)
-            share = np.minimum(np.divide(drift, most, out=drift * 0, where=most != 0), 1)
-            shift = np.clip(shift - share[parts.owner] * room, self.low, self.high)
-        return shift
+        drift = parts.by_list(parts.size * shift)
+        drift[np.abs(drift) < 1e-14 * parts.lengths] = 0
+        against = np.sign(drift)[parts.owner] * shift < 0
+        room = (shift - furthest * against) * free
+        most = parts.by_list(parts.size * room)
+        share = np.minimum(np.divide(drift, most, out=drift * 0, where=most != 0), 1)
+        return np.asarray(np.clip(shift - share[parts.owner] * room, self.low, self.high))
 
     def _ascend(self) -> tuple[Floats, Floats] | None:
         """Dual coordinate ascent (Hildreth's method), with momentum from sweep to sweep.
@@ -125,9 +132,7 @@ class Program:
                 if not exact and self._out_of_reach(multiplier - checked, wanted):
                     wanted = (wanted + 3 * self.floor * groups.size) / 4
                 checked = multiplier
-            if work > _WORK and not sweeps % _STRIDE:
-                missed = np.count_nonzero(self._short(shift) > _SETTLED)
-                if missed <= _MISSED or sweeps >= _SWEEPS:
+                if work > _WORK and (sweeps >= _SWEEPS or self._missed(shift) <= _MISSED):
                     break
             if exact and work > _EXACT_WORK:
                 # Aiming a little above the floors leaves the linear program far less to correct.

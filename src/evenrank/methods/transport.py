@@ -13,6 +13,7 @@ from evenrank.arrays import (
     best_first,
     inverse,
     owners,
+    per_row,
     places,
     run_means,
     runs,
@@ -78,7 +79,7 @@ class Transport(Method):
     def _moved(self, score: Floats, starts: Ints, lined: Ints, cells: Ints) -> Floats:
         """`lined` holds the rows cell by cell, cut at `cells`."""
         owner, at = owners(starts), inverse(lined)
-        size = np.repeat(np.diff(cells), np.diff(cells))[at]
+        size = per_row(np.diff(cells), cells)[at]
         nth = places(cells)[at]
         ends = (nth + 1) / size
         leaving = best_first(-ends, starts)
@@ -102,7 +103,7 @@ class Transport(Method):
         new = old + self.theta * np.where(abs(mean - old) > 1e-9 * spread, mean - old, 0)
         new = new.clip(score[starts[owner[first] + 1] - 1], top[first])
         kernel(_never_rising, len(new))(new.data, nth[first].data)
-        return np.repeat(new, np.diff(blocks))[at]
+        return per_row(new, blocks)[at]
 
 
 def running_totals(values: Floats, starts: Ints) -> Floats:
@@ -137,7 +138,7 @@ def _lower_exempt(task: Task, scores: Floats, known: Ints, exempt: Bools, theta:
     cuts, own = runs(part[rows]), owner[rows]
     mean = np.bincount(owner[known], scores[known], len(count)) / np.maximum(count, 1)
     area = np.append(0, np.cumsum(scores[known] - mean[owner[known]]))
-    nth, width = places(cuts), count[own] / np.repeat(np.diff(cuts), np.diff(cuts))
+    nth, width = places(cuts), count[own] / per_row(np.diff(cuts), cuts)
     low = (np.cumsum(count) - count)[own] + nth * width
     ends = np.interp([low, low + width], np.arange(len(area)), area)
     target = run_means((ends[1] - ends[0]) / width, runs(part[rows], pool.score[rows]))

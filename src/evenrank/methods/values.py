@@ -14,7 +14,7 @@ from evenrank.pool import Cells, describe
 _ROUNDS = 500
 
 
-def under_share(queues: Queues, order: Ints, cutoff: Ints) -> list[dict[str, Any]]:
+def under_share(queues: Queues, order: Ints) -> list[dict[str, Any]]:
     """The values that hold less than floor(share × K) of a top, summed over the lists that do.
 
     Floors on intersections each round down, so a value can lose a place to every one of them.
@@ -23,11 +23,11 @@ def under_share(queues: Queues, order: Ints, cutoff: Ints) -> list[dict[str, Any
     if task.attention.top is None:
         return []
     (parts, part), cells, starts = task.parts, task.pool.cells, task.pool.starts
-    inside = np.arange(len(order)) < np.repeat(starts[:-1] + cutoff, np.diff(starts))
+    inside = task.attention.inside(starts) > 0
     held = np.bincount(part[order[inside]], minlength=len(parts.size))
     queue = np.empty(len(parts.size), dtype=np.intp)
     queue[part] = queues.claims[0][: len(part)]
-    owed = parts.size * queues.share_per_row[queue] * cutoff[parts.owner]
+    owed = parts.size * queues.share_per_row[queue] * task.cutoff[parts.owner]
     if (held >= owed).all():
         return []
     records = []
@@ -101,7 +101,6 @@ def make_good(task: Task, scores: Floats) -> Floats:
 
 def _attributes(cells: Cells) -> Iterator[tuple[Ints, Bools, Ints]]:
     """For each attribute: its values as groups, which of them are exempt, and each cell's."""
-    for at, values in enumerate(cells.values):
-        names = np.full((len(values), len(cells.attributes)), -1)
-        names[:, at] = np.arange(len(values))
-        yield names, cells.exempt(names), cells.codes[:, at]
+    for at, codes in enumerate(cells.codes.T):
+        names = cells.singles(at)
+        yield names, cells.exempt(names), codes

@@ -61,7 +61,8 @@ class Worker:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_WATCH_SECONDS):
                     head = await self._out.readexactly(TELL.size)
-                return await self._rest(head)
+                status, seed, length = TELL.unpack(head)
+                return Reply(status, await self._out.readexactly(length), seed)
             await watch()
 
     def memory(self) -> int:
@@ -79,10 +80,6 @@ class Worker:
         self._in.close()
         await self._out.read()
         await self.process.wait()
-
-    async def _rest(self, head: bytes) -> Reply:
-        status, seed, length = TELL.unpack(head)
-        return Reply(status, await self._out.readexactly(length), seed)
 
 
 class Crew:

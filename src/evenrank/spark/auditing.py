@@ -38,8 +38,7 @@ def audit(df: DataFrame, **options: Any) -> Audit:
             selected = survey.selected
         elif not (given.top or given.measure == "selection"):
             selected = None
-        about = {"lists": lists, **survey.about}
-        found = Audit(tally, groups, given, about, selected, None, Run("audit", given))
+        found = Audit(tally, groups, given, survey.about, selected, None, Run("audit", given))
         found._verdicts  # noqa: B018 (with many lists this needs what the executors hold)
     return found
 

@@ -1,6 +1,5 @@
 """A Spark column as numbers or keys, by the rules that `tables` has for one machine."""
 
-import shlex
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +8,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import BooleanType, DataType, NumericType
 
 from evenrank.errors import EvenrankError
-from evenrank.tables.numbers import EMPTY, LARGEST
+from evenrank.tables.numbers import EMPTY, LARGEST, missing_option
 
 _PLAIN = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
 
@@ -49,8 +48,7 @@ def refusal(frame: DataFrame, column: Column, value: Column, name: str, rows: in
     what = "infinity" if np.isinf(size) else f"numbers beyond ±{LARGEST:g}"
     advice = "Cast it to numbers, or declare what stands for a gap with --missing."
     if different <= 3 and bad < rows and text.isprintable():
-        option = f"--missing{'=' if text.startswith('-') else ' '}{shlex.quote(text.strip())}"
-        advice = f"If that stands for a missing value, pass {option}."
+        advice = f"If that stands for a missing value, pass {missing_option(text)}."
     return EvenrankError(
         f"Column {name!r} holds {'text' if np.isnan(size) else what} in {bad:,} of {rows:,} rows, "
         f"such as {text!r:.60}. {advice}"

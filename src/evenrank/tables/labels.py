@@ -153,8 +153,6 @@ def too_many_spellings(count: float, columns: Columns) -> bool:
 
 def check_values(name: str, values: list[str], count: int, rows: int, most: int | None) -> None:
     """Refuse a column of names or of raw numbers, which would make a group of each person."""
-    if count <= min(MAX_YEARS, most or count):
-        return
     limit, numbers = MAX_VALUES, _amounts(values)
     if numbers and _counts_years(name):
         limit = MAX_YEARS

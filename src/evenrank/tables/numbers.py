@@ -59,6 +59,11 @@ def decimal_mark(column: pl.Series) -> str | None:
     return max(only, key=only.__getitem__) if sum(only.values()) == 1 else None
 
 
+def missing_option(text: str) -> str:
+    """The option that declares this text a gap, ready to paste."""
+    return f"--missing{'=' if text.startswith('-') else ' '}{shlex.quote(text.strip())}"
+
+
 def _floats(column: pl.Series) -> Floats:
     return column.cast(pl.Float64, strict=False).to_numpy()
 
@@ -162,10 +167,7 @@ def _cell(table: Table, column: pl.Series, row: int) -> str:
 
 def _refusal(table: Table, column: pl.Series, rows: np.ndarray, what: str) -> EvenrankError:
     kinds = as_text(column).gather(rows).unique(maintain_order=True)
-    options = " ".join(
-        f"--missing{'=' if each.startswith('-') else ' '}{shlex.quote(each.strip())}"
-        for each in kinds.head(3)
-    )
+    options = " ".join(map(missing_option, kinds.head(3)))
     advice = f"If that stands for a missing value, pass {options}."
     if len(kinds) > 3 or len(rows) == len(column) or not options.isprintable():
         advice = "Name a column of numbers, or declare what stands for a gap with --missing."

@@ -46,7 +46,7 @@ def read(source: Any, columns: Columns, *, whole: bool = True) -> Table:
             table = from_python(source, columns, whole)
         except pl.exceptions.PolarsError as error:
             raise EvenrankError(f"Cannot read the table: {_cause(error)}.") from error
-    if table.records and not table.frame.width and not any(table.records):
+    if table.records and not any(table.records):
         raise EvenrankError("The records are empty. Each needs a score and its groups.")
     if not table.frame.height:
         raise EvenrankError(f"There are no rows in {table.name}. A ranking needs at least one.")
