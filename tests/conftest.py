@@ -10,6 +10,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("EVENRANK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+NOT_SHIPPED = "There is no folder"
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +18,8 @@ def data():
     """Find a public data set by name. The project ships none of them."""
 
     def find(name):
+        if not (folder := (DATA / name).parent).is_dir():
+            pytest.skip(f"{NOT_SHIPPED} {folder}; set EVENRANK_DATA to that of the data sets")
         if not (DATA / name).exists():
             pytest.skip(f"{name} is not in {DATA}; set EVENRANK_DATA to its folder")
         return DATA / name
@@ -60,7 +63,7 @@ def page(browser):
 def pytest_runtest_makereport():
     report = yield
     # The data sets are not shipped, so only those who have their folder must pass those tests.
-    excused = report.skipped and "EVENRANK_DATA" in report.longrepr[2] and not DATA.is_dir()
+    excused = report.skipped and NOT_SHIPPED in report.longrepr[2]
     if report.skipped and os.environ.get("EVENRANK_NO_SKIP") and not excused:
         report.outcome, report.longrepr = "failed", f"Skipped: {report.longrepr[2]}"
     return report

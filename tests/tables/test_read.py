@@ -104,6 +104,15 @@ def test_every_form_gives_the_clean_result(form, whole):
     assert found.pool.cells.attributes == ("g",)
 
 
+@pytest.mark.parametrize(
+    "name", ["excel-europe.csv", "excel-unicode.txt", "titled.csv", "typed.csv"]
+)
+def test_saved_files_match_the_clean_one(data, name):
+    clean = people(data("../cases/clean.csv"), groups="gender,origin")
+    assert clean[1] == (45.7, "female", "NA")
+    assert people(data(f"../cases/{name}"), groups="gender,origin") == clean
+
+
 def test_suppressed_scores_are_refused_until_declared(data):
     options = {"score": "SAT Math Avg. Score", "groups": "boro"}
     with pytest.raises(EvenrankError, match=r"57 of 478 rows, first 's' in row 24\..*--missing s"):
